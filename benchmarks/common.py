@@ -1,0 +1,53 @@
+"""What the benchmarks share: the tables, a timer and a printer."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from featsift import read_table
+
+DATA = Path(os.environ.get("FEATSIFT_DATA", "../shared/data"))
+
+
+def load(name):
+    """Read a table by its file's stem, or "nsl-kdd" for the 20% training file."""
+    if name == "nsl-kdd":
+        return read_table(DATA / "ids/nsl-kdd/KDDTrain+_20Percent.txt.gz", preset="nsl-kdd")
+    paths = sorted(DATA.glob(f"*/{name}.*"))
+    if not paths:
+        sys.exit(f"No table {name!r} under {DATA}. Set FEATSIFT_DATA to the folder of tables.")
+    return read_table(paths[0], target=None if paths[0].suffix == ".mat" else -1)
+
+
+def numbers(table):
+    """Min-max scaled floats and class codes, for peers that take nothing else."""
+    X = table.X.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else pd.factorize(c)[0])
+    X = X.to_numpy(dtype=float)
+    span = np.ptp(X, axis=0)
+    return (X - X.min(axis=0)) / np.where(span > 0, span, 1), pd.factorize(table.y, sort=True)[0]
+
+
+def seconds(work, repeats=3, warm=True):
+    """The fastest of several calls, after one that warms up."""
+    if warm:
+        work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def show(title, rows):
+    """Print a list of dicts as a table."""
+    table = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep="")
+    print(f"\n{title}\n{table}", flush=True)

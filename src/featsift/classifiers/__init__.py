@@ -1,0 +1,52 @@
+"""Models as scikit-learn estimators, with their fast batch paths."""
+
+from typing import Any
+
+from featsift.registry import Registry, load_object
+
+# Imported on first use: the networks load Keras, which takes seconds.
+_HOMES = {
+    "ANFISClassifier": "anfis",
+    "BoostingClassifier": "boosting",
+    "BoostingRegressor": "boosting",
+    "CNNClassifier": "networks",
+    "FFNNClassifier": "networks",
+    "ForestClassifier": "forest",
+    "ForestRegressor": "forest",
+    "GatedCNNClassifier": "networks",
+    "KNNClassifier": "knn",
+    "KNNRegressor": "knn",
+    "LSTMClassifier": "networks",
+    "LinearClassifier": "linear",
+    "LinearRegressor": "linear",
+    "MHCNNClassifier": "networks",
+    "TreeClassifier": "forest",
+    "TreeRegressor": "forest",
+    "WeightedVoting": "voting",
+}
+MODEL_PATHS = {name: f"{__name__}.{home}:{name}" for name, home in _HOMES.items()}
+
+CLASSIFIERS = Registry(
+    "estimator",
+    "featsift.classifiers",
+    {
+        "knn": MODEL_PATHS["KNNClassifier"],
+        "linear": MODEL_PATHS["LinearClassifier"],
+        "tree": MODEL_PATHS["TreeClassifier"],
+        "forest": MODEL_PATHS["ForestClassifier"],
+        "boosting": MODEL_PATHS["BoostingClassifier"],
+        "anfis": MODEL_PATHS["ANFISClassifier"],
+        "cnn": MODEL_PATHS["CNNClassifier"],
+        "gated-cnn": MODEL_PATHS["GatedCNNClassifier"],
+        "mhcnn": MODEL_PATHS["MHCNNClassifier"],
+        "ffnn": MODEL_PATHS["FFNNClassifier"],
+        "lstm": MODEL_PATHS["LSTMClassifier"],
+    },
+)
+__all__ = ["CLASSIFIERS", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in MODEL_PATHS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return load_object(MODEL_PATHS[name])

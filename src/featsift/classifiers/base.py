@@ -1,0 +1,123 @@
+"""What the built-in models share: their input, and the offer of a fast path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from featsift.arrays import Array, Bools, Floats, Params
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Labelled rows as numbers."""
+
+    X: Floats
+    """Finite float64 values, not scaled. A categorical column holds codes; -1 is an unseen one."""
+    categorical: Bools
+    y: Array
+    """Class codes from 0 as int64, or a numeric target as float64."""
+    n_classes: int
+    """0 for a numeric target."""
+    weights: Floats
+
+    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> "Rows":
+        X = np.ascontiguousarray(self.X[rows][:, columns])
+        return Rows(X, self.categorical[columns], self.y[rows], self.n_classes, self.weights[rows])
+
+    def class_weights(self, class_weight: Any, among: Any = slice(None)) -> Floats:
+        """One weight per class: all 1, or ``"balanced"`` over the rows `among`."""
+        weights = np.ones(max(self.n_classes, 1))
+        if class_weight is not None and self.n_classes:
+            if class_weight != "balanced":
+                raise ValueError(f"class_weight is None or 'balanced', not {class_weight!r}.")
+            totals = np.bincount(self.y[among], self.weights[among], self.n_classes)
+            present = totals > 0
+            weights[present] = totals.sum() / (present.sum() * totals[present])
+        return weights
+
+    def fit_weights(self, class_weight: Any, among: Any = slice(None)) -> Floats:
+        """The weights of the rows `among`, times their class's weight."""
+        if class_weight is None or not self.n_classes:
+            return self.weights[among]
+        return self.weights[among] * self.class_weights(class_weight, among)[self.y[among]]
+
+
+class BatchPredictor(Protocol):
+    """A fast path: cross-validated predictions for many column subsets at once.
+
+    A model offers one with ``batch_predictor(rows: Rows, folds: Folds)``, which does the
+    label-free preparation once. A model that can predict every row from all the others for the
+    price of one fit also offers ``left_out_predictor(rows: Rows, units: Ints)``; rows of one
+    unit are left out together.
+    """
+
+    threaded: bool
+    """True if calls release the GIL and may run side by side. Otherwise they come one at a time."""
+
+    def __call__(self, masks: Bools, params: Sequence[Params]) -> Floats:
+        """Return (candidates, test rows of each fold in turn, outputs).
+
+        The outputs are class probabilities, or one column for a numeric target. `params`
+        overrides the model's own parameters, per candidate. A candidate's predictions never
+        depend on the rest of its batch.
+        """
+
+
+class Model(BaseEstimator):
+    """A scikit-learn estimator on numbers. Studies encode the user's table for it.
+
+    Subclasses take `categorical_features` (a boolean mask, positions or None) and
+    `random_state`, and keep their fitted state in plain arrays so that it can be stored safely.
+    """
+
+    categorical_features: Any
+    cost: ClassVar[float] = 1.0
+    """Rough price of scoring a subset, where `knn` is 1. Default budgets shrink with it."""
+
+    def _fit(self, rows: Rows) -> None:
+        raise NotImplementedError
+
+    def _outputs(self, X: Floats) -> Floats:
+        """Return (rows, outputs), as a `BatchPredictor` does for one candidate."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Model":
+        classifies = is_classifier(self)
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
+        weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
+        categorical = np.zeros(X.shape[1], dtype=bool)
+        if self.categorical_features is not None and len(self.categorical_features):
+            categorical[np.asarray(self.categorical_features)] = True
+        if classifies:
+            check_classification_targets(y)
+            self.classes_, codes = np.unique(y, return_inverse=True)
+            self._fit(Rows(X, categorical, codes.astype(np.int64), len(self.classes_), weights))
+        else:
+            self._fit(Rows(X, categorical, y.astype(np.float64), 0, weights))
+        return self
+
+    def _checked_outputs(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self._outputs(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+
+
+class Regressor(RegressorMixin, Model):
+    def predict(self, X: Any) -> Floats:
+        return self._checked_outputs(X)[:, 0]
+
+
+class Classifier(ClassifierMixin, Model):
+    regressor: ClassVar[type[Regressor] | None] = None
+    """The model that stands in when the target is numeric."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._checked_outputs(X)
+
+    def predict(self, X: Any) -> Array:
+        best = self._checked_outputs(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])

@@ -1,0 +1,55 @@
+"""The errors that users see, and the wording they share."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class FeatsiftError(Exception):
+    """A problem the user can fix. The command line prints it without a traceback."""
+
+
+class DataError(FeatsiftError, ValueError):
+    """A file or table cannot be used as given."""
+
+
+class LeakError(DataError):
+    """A column gives the target away."""
+
+
+class OptionError(FeatsiftError, ValueError):
+    """An option is unknown, out of range, or at odds with another."""
+
+
+class SearchError(FeatsiftError, RuntimeError):
+    """A search could not produce a result."""
+
+
+class RunFolderError(FeatsiftError, RuntimeError):
+    """A run folder cannot be opened, resumed or written."""
+
+
+class MissingExtraError(FeatsiftError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[object]) -> str:
+    """Say that `name` is not a known `kind`, with the nearest names and some valid ones."""
+    names = [str(each) for each in known]
+    by_folded = {each.casefold(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    more = f", and {len(names) - 30} more" if len(names) > 30 else ""
+    return f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names[:30])}{more}."
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or give the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {error.name}, which comes with featsift's {extra!r} extra. "
+            f'In your clone of featsift, run: pip install ".[{extra}]"'
+        ) from error
