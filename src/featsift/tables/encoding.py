@@ -1,0 +1,139 @@
+"""Columns of any type as one finite matrix, without a look at the labels."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Bools, Floats
+from featsift.errors import DataError
+from featsift.tables.frames import Kind, as_text, column_kinds, factorize, plain_blocks, split_plain
+
+
+class Encoder:
+    """Turn each column of a frame into one column of floats.
+
+    Categories become codes from 0, missing being one of them and an unseen one -1. Dates and
+    durations become seconds. A missing or infinite number becomes the column's median.
+    """
+
+    columns_: list[str]
+    kinds_: list[Kind]
+    categorical_: Bools
+    # For each categorical column, its categories in code order; None stands for missing.
+    categories_: dict[str, list[str | None]]
+    medians_: Floats
+
+    def fit(self, frame: pd.DataFrame) -> Self:
+        kinds = column_kinds(frame)
+        self.columns_ = list(kinds)
+        self.kinds_ = list(kinds.values())
+        self.categorical_ = np.array([kind == "category" for kind in self.kinds_], dtype=bool)
+        self.categories_ = {}
+        self.medians_ = np.zeros(len(kinds))
+        plain, others = split_plain(frame)
+        for positions, values in plain_blocks(frame, plain):
+            self.medians_[positions] = _medians(values)
+        for position in others:
+            column = frame.iloc[:, position]
+            if self.categorical_[position]:
+                self.categories_[self.columns_[position]] = _categories(column)
+            else:
+                self.medians_[position] = _medians(as_floats(column, self.kinds_[position])[None])[
+                    0
+                ]
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> Floats:
+        """Encode the fitted columns of `frame`, which may hold others too, in any order."""
+        if frame.columns.tolist() != self.columns_:
+            if absent := [name for name in self.columns_ if name not in frame.columns]:
+                raise DataError(f"The table lacks these columns, which are needed: {absent[:20]}.")
+            frame = frame[self.columns_]
+        by_column = np.empty(frame.shape[::-1])
+        plain, others = split_plain(frame)
+        is_coded = self.categorical_[plain]
+        for positions, values in plain_blocks(frame, plain[~is_coded]):
+            by_column[positions] = _filled(values, self.medians_[positions, None])
+        for position in (*plain[is_coded], *others):
+            column = frame.iloc[:, position]
+            if self.categorical_[position]:
+                by_column[position] = _codes(column, self.categories_[self.columns_[position]])
+            else:
+                floats = as_floats(column, self.kinds_[position])
+                by_column[position] = _filled(floats, self.medians_[position])
+        return np.ascontiguousarray(by_column.T)
+
+    def subset(self, mask: Bools) -> "Encoder":
+        """The encoder of the columns where `mask` is true."""
+        positions = np.flatnonzero(mask)
+        part = Encoder()
+        part.columns_ = [self.columns_[position] for position in positions]
+        part.kinds_ = [self.kinds_[position] for position in positions]
+        part.categorical_ = self.categorical_[positions]
+        part.medians_ = self.medians_[positions]
+        part.categories_ = {
+            name: self.categories_[name] for name in part.columns_ if name in self.categories_
+        }
+        return part
+
+
+def as_floats(column: pd.Series, kind: Kind) -> Floats:
+    """A column of numbers, booleans, dates or durations as floats, with NaN for missing."""
+    if column.isna().all():
+        return np.full(len(column), np.nan)
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.ArrowDtype):
+        column = column.astype(object)
+    if kind == "date":
+        dates = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
+        values = (dates - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
+    elif kind == "duration":
+        values = pd.to_timedelta(column, errors="coerce").dt.total_seconds()
+    else:
+        values = pd.to_numeric(
+            column.astype(str) if column.dtype.kind in "mM" else column, errors="coerce"
+        )
+    floats: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    unread = np.flatnonzero(np.isnan(floats) & column.notna().to_numpy())
+    if unread.size and column.dtype.kind != "f":
+        raise DataError(
+            f"Column {column.name!r} should hold a {kind} in every row, as it did in training, but "
+            f"row {unread[0]} holds {column.iloc[unread[0]]!r}. Correct it or leave it empty."
+        )
+    return floats
+
+
+def _medians(by_column: Floats) -> Floats:
+    """The median of the finite values in each row of the block, or 0 where there are none."""
+    if not by_column.size:
+        return np.zeros(len(by_column))
+    ordered = np.array(by_column, dtype=np.float64, order="C")
+    finite = np.isfinite(ordered)
+    ordered[~finite] = np.inf
+    ordered.sort(axis=1)
+    counts, index = finite.sum(axis=1), np.arange(len(ordered))
+    return np.where(
+        counts, ordered[index, (counts - 1) // 2] / 2 + ordered[index, counts // 2] / 2, 0
+    )
+
+
+def _filled(values: Floats, medians: Floats) -> Floats:
+    finite = np.isfinite(values)
+    return values if finite.all() else np.where(finite, values, medians)
+
+
+def _categories(column: pd.Series) -> list[str | None]:
+    codes, values = factorize(column)
+    seen = set(map(as_text, values))
+    categories: list[str | None] = [*sorted(seen)]
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        declared = dict.fromkeys(map(as_text, column.cat.categories))
+        categories = [category for category in declared if category in seen]
+    return [*categories, None] if (codes < 0).any() else categories
+
+
+def _codes(column: pd.Series, categories: list[str | None]) -> Floats:
+    code_of = {category: code for code, category in enumerate(categories)}
+    codes, values = factorize(column)
+    lookup = [code_of.get(text, -1) for text in (*map(as_text, values), None)]
+    return np.array(lookup, dtype=np.float64)[codes]

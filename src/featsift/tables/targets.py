@@ -1,0 +1,82 @@
+"""The target column: its task and its labels."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Task
+from featsift.errors import DataError, OptionError, unknown_name
+from featsift.tables.frames import factorize, folded, kind_of
+
+_FEW_CLASSES = 10
+_MOST_CLASSES = 1000
+
+
+def as_series(values: Any, what: str = "y") -> pd.Series:
+    """One column of any in-memory kind, with a fresh index."""
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(values).reset_index(drop=True)
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise DataError(
+            f"{what} should be a 1d array, one value a row, not of shape {array.shape}."
+        )
+    return pd.Series(array.ravel()).infer_objects()
+
+
+def infer_task(y: Any) -> Task:
+    """Text, booleans, categories and whole numbers that look like codes are classes.
+
+    Whole numbers look like codes when there are at most 10 different ones, or when they form a
+    nearly unbroken run whose counts do not rise to a peak and fall away, as a quantity's do.
+    """
+    target = as_series(y).dropna()
+    kind = kind_of(target)
+    if kind != "number":
+        return "regression" if kind in ("date", "duration") else "classification"
+    values, counts = np.unique(target.to_numpy(dtype=np.float64), return_counts=True)
+    if (values != np.round(values)).any():
+        return "regression"
+    if len(values) <= _FEW_CLASSES:
+        return "classification"
+    if len(values) > _MOST_CLASSES or counts.mean() < 4 or np.ptp(values) >= 1.5 * len(values):
+        return "regression"
+    if counts.max() <= 1.5 * counts.min():
+        return "classification" if values[0] in (0, 1) else "regression"
+    # Neighbouring values of a quantity are about equally common. Neighbouring codes are not.
+    sizes = np.log(counts) - np.log(counts).mean()
+    is_smooth = sizes[1:] @ sizes[:-1] > 0.6 * (sizes @ sizes)
+    has_code_range = values[0] in (0, 1) and (len(values) <= 30 or counts.min() >= 5)
+    return "classification" if has_code_range and not is_smooth else "regression"
+
+
+def merge_spellings(y: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Give labels that differ in case or outer spaces their commonest spelling, with notes."""
+    codes, labels = factorize(y)
+    if not any(isinstance(label, str) for label in labels):
+        return pd.Series(pd.Index(labels).take(codes), name=y.name), []
+    counts = np.bincount(codes, minlength=len(labels))
+    spelling: dict[str, str] = {}
+    notes = []
+    for code in np.argsort(-counts, kind="stable"):
+        text = str(labels[code]).strip()
+        if (kept := spelling.setdefault(folded(labels[code]), text)) != text:
+            notes.append(f"Read the label {text!r} as {kept!r}.")
+    merged = pd.Index([spelling[folded(label)] for label in labels]).take(codes)
+    return pd.Series(merged, name=y.name), notes
+
+
+def find_label(label: object, labels: Iterable[Any], role: str) -> Any:
+    """The one of `labels` that `label` spells: "1" finds 1, and letter case is ignored."""
+    by_text = {folded(each): each for each in labels}
+    text = folded(label)
+    for spelling in (text, text.removesuffix(".0")):
+        if spelling in by_text:
+            return by_text[spelling]
+    raise OptionError(unknown_name(role, label, by_text.values()))
