@@ -1,0 +1,34 @@
+"""Optimizers that minimise over the unit cube by ask and tell. They never see data or workers."""
+
+from featsift.optimizers.base import Optimizer, minimize
+from featsift.optimizers.binary_bat import BinaryBat
+from featsift.optimizers.grey_wolf import GreyWolf
+from featsift.optimizers.hgso import HGSO
+from featsift.optimizers.random_search import RandomSearch
+from featsift.optimizers.salp_swarm import SalpSwarm
+from featsift.optimizers.scmwoa import SCMWOA
+from featsift.registry import Registry
+
+OPTIMIZERS = Registry(
+    "optimizer",
+    "featsift.optimizers",
+    {
+        "hgso": HGSO,
+        "binary-bat": BinaryBat,
+        "salp-swarm": SalpSwarm,
+        "grey-wolf": GreyWolf,
+        "scmwoa": SCMWOA,
+        "random": RandomSearch,
+    },
+)
+__all__ = [
+    "HGSO",
+    "OPTIMIZERS",
+    "SCMWOA",
+    "BinaryBat",
+    "GreyWolf",
+    "Optimizer",
+    "RandomSearch",
+    "SalpSwarm",
+    "minimize",
+]
