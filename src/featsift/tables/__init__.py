@@ -1,9 +1,25 @@
 """Files and frames to a typed `Table`; presets; the leak audit; encoding."""
 
+from featsift.tables.auditing import Audit, audit
 from featsift.tables.encoding import Encoder
 from featsift.tables.frames import as_frame, column_kinds
 from featsift.tables.hashing import row_ids
+from featsift.tables.presets import preset_names
+from featsift.tables.reading import read_features, read_table, read_test
 from featsift.tables.table import Table
 from featsift.tables.targets import infer_task
 
-__all__ = ["Encoder", "Table", "as_frame", "column_kinds", "infer_task", "row_ids"]
+__all__ = [
+    "Audit",
+    "Encoder",
+    "Table",
+    "as_frame",
+    "audit",
+    "column_kinds",
+    "infer_task",
+    "preset_names",
+    "read_features",
+    "read_table",
+    "read_test",
+    "row_ids",
+]

@@ -13,7 +13,13 @@ from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.encoding import as_floats
 from featsift.tables.frames import as_frame, factorize, find_column, folded, kind_of
 from featsift.tables.limits import check_size
-from featsift.tables.targets import as_series, find_label, infer_task, merge_spellings
+from featsift.tables.targets import (
+    as_series,
+    find_label,
+    infer_task,
+    match_spellings,
+    merge_spellings,
+)
 
 
 class Table:
@@ -87,6 +93,29 @@ class Table:
         part._remove(excluded)
         return part
 
+    def with_rows(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        name: str,
+        groups: Any = None,
+        times: Any = None,
+        notes: Iterable[str] = (),
+    ) -> Self:
+        """A table of other rows for the same task, its labels spelled as in this one."""
+        other = self._copy()
+        other.name, other.notes, other.X = name, list(notes), as_frame(X)
+        other.y = other._one_per_row(y, "y").rename(self.y.name)
+        other.groups, other.times = other._role(groups, "groups"), other._role(times, "times")
+        other._drop_unlabelled()
+        if self.task == "regression":
+            other.y = _quantity(other.y)
+        else:
+            other.y, unseen = match_spellings(other.y, self.y, name)
+            other.notes += unseen
+        return other
+
     def _copy(self) -> Self:
         other = copy.copy(self)
         other.excluded, other.notes = dict(self.excluded), list(self.notes)
@@ -124,7 +153,8 @@ class Table:
             if column not in self.allowed:
                 self.excluded[column] = f"gives the {role} for splitting"
             values = self.X[column]
-        return self._one_per_row(values, role)
+        series = self._one_per_row(values, role)
+        return _orderable(series) if role == "times" else series
 
     def _drop_unlabelled(self) -> None:
         codes, labels = factorize(self.y)
@@ -177,3 +207,17 @@ def _quantity(y: pd.Series) -> pd.Series:
             f"{y[pd.to_numeric(y.astype(str), errors='coerce').isna()].iloc[0]!r}. "
             "Correct it, or use --task classification."
         ) from None
+
+
+def _orderable(times: pd.Series) -> pd.Series:
+    """Times as numbers or dates, since text does not sort by time."""
+    if kind_of(times) != "category":
+        return times
+    if isinstance(times.dtype, pd.CategoricalDtype) and times.dtype.ordered:
+        return times.cat.codes.where(times.notna())
+    dates = pd.to_datetime(times.astype(object), errors="coerce", format="ISO8601", utc=True)
+    if len(unread := times[dates.isna() & times.notna()]):
+        raise DataError(
+            f"Times must be numbers or dates written as 2024-12-31, but one is {unread.iloc[0]!r}."
+        )
+    return dates.dt.tz_localize(None)

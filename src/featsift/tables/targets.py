@@ -8,7 +8,7 @@ import pandas as pd
 
 from featsift.arrays import Task
 from featsift.errors import DataError, OptionError, unknown_name
-from featsift.tables.frames import factorize, folded, kind_of
+from featsift.tables.frames import as_text, factorize, folded, kind_of
 
 _FEW_CLASSES = 10
 _MOST_CLASSES = 1000
@@ -70,6 +70,27 @@ def merge_spellings(y: pd.Series) -> tuple[pd.Series, list[str]]:
             notes.append(f"Read the label {text!r} as {kept!r}.")
     merged = pd.Index([spelling[folded(label)] for label in labels]).take(codes)
     return pd.Series(merged, name=y.name), notes
+
+
+def match_spellings(y: pd.Series, training: pd.Series, name: str) -> tuple[pd.Series, list[str]]:
+    """Spell test labels as the training labels are spelled, with a note on those that are new."""
+    known = {folded(label): label for label in training.unique().tolist()}
+    codes, labels = factorize(y)
+    unseen = [label for label in labels if folded(label) not in known]
+    is_numeric = not isinstance(training.iloc[0], str)
+    if len(unseen) == len(labels) or (is_numeric and any(isinstance(u, str) for u in unseen)):
+        how_many = "none" if len(unseen) == len(labels) else "only some"
+        raise DataError(
+            f"The labels in {name} match {how_many} of the training labels: it has {unseen[:10]}, "
+            f"and training has {list(known.values())[:10]}. Spell them alike in both files."
+        )
+    known |= {folded(label): label if is_numeric else as_text(label) for label in unseen}
+    matched = pd.Series(
+        pd.Index([known[folded(label)] for label in labels]).take(codes), name=y.name
+    )
+    n_unseen = int((~matched.isin(training.unique())).sum())
+    note = f"{n_unseen:,} rows of {name} have labels that training lacks, such as {unseen[:5]}."
+    return matched, [note] if unseen else []
 
 
 def find_label(label: object, labels: Iterable[Any], role: str) -> Any:

@@ -1,0 +1,108 @@
+"""One file of any format as a `Sheet`. The format is told by content, not by name."""
+
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from featsift.errors import DataError
+from featsift.tables.formats.arff import is_arff, read_arff
+from featsift.tables.formats.delimited import read_delimited
+from featsift.tables.formats.matlab import read_matlab
+from featsift.tables.formats.parquet import read_parquet
+from featsift.tables.formats.streams import read_head
+from featsift.tables.formats.workbooks import is_workbook, read_workbook
+from featsift.tables.reshaping import transposed
+from featsift.tables.sheets import FileOptions, Sheet
+
+_TABLE_SUFFIXES = {".csv", ".tsv", ".arff", ".xlsx", ".xls", ".ods", ".mat"}
+_TOTALS = ("total", "totals", "total:", "grand total", "sum")
+
+
+def list_files(path: Path) -> list[Path]:
+    """The tables that a path stands for. A folder of Parquet parts is one table."""
+    if not path.exists():
+        raise DataError(f"There is no file {path}. Check the path.")
+    if not path.is_dir() or _files_in(path, {".parquet"}):
+        return [path]
+    if files := _files_in(path, _TABLE_SUFFIXES) or _files_in(path, {".txt", ".data"}):
+        return files
+    raise DataError(f"The folder {path} holds no CSV, TSV, Parquet, Excel, ARFF or MATLAB files.")
+
+
+def read_sheet(path: Path, options: FileOptions) -> Sheet:
+    try:
+        sheet = _read_format(path, options)
+    except UnicodeError as error:
+        raise DataError(f"Cannot decode {path}: {error}. Name its encoding: --encoding.") from error
+    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
+        raise DataError(f"{path} is truncated or damaged: {error}. Get a new copy.") from error
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
+    if sheet.frame.empty:
+        raise DataError(f"{path} has no rows.")
+    return sheet
+
+
+def _read_format(path: Path, options: FileOptions) -> Sheet:
+    if path.is_dir():
+        return _oriented(read_parquet(path, _files_in(path, {".parquet"})), options)
+    if not path.is_file():
+        raise DataError(f"{path} is a pipe or a device. Save its content to a file first.")
+    with path.open("rb") as file:
+        magic = file.read(16)
+    if magic.startswith(b"MATLAB ") and b"MAT-" in magic:
+        return read_matlab(path, options)
+    if magic.startswith(b"PAR1") and magic[4:5] < b" ":
+        sheet = read_parquet(path, [path])
+    elif is_workbook(path, magic):
+        sheet = _trimmed(read_workbook(path, options))
+    elif ".arff" in path.name.lower() or is_arff(read_head(path)):
+        sheet = read_arff(path, options)
+    else:
+        sheet = _trimmed(read_delimited(path, options))
+    return _oriented(sheet, options)
+
+
+def _oriented(sheet: Sheet, options: FileOptions) -> Sheet:
+    return transposed(sheet) if options.transpose else sheet
+
+
+def _trimmed(sheet: Sheet) -> Sheet:
+    """Remove what spreadsheets leave around a table: blank rows, unnamed blank columns, totals."""
+    frame, texts = sheet.frame, sheet.text_columns()
+
+    def is_blank(name: str) -> np.typing.NDArray[np.bool_]:
+        column = frame[name]
+        return np.asarray(column.str.strip() == "" if name in texts else column.isna())
+
+    # A clean file has a first column without gaps, which settles this at once.
+    blank = np.ones(len(frame), dtype=bool)
+    for name in frame.columns:
+        blank &= is_blank(name)
+        if not blank.any():
+            break
+    else:
+        frame = frame[~blank]
+    while (last := f"x{frame.shape[1] - 1}") in frame.columns[-1:] and is_blank(last).all():
+        frame = frame.iloc[:, :-1]
+    for name in frame.columns[:2].intersection(texts) if len(frame) > 2 else ():
+        label = frame[name].iloc[-1]
+        if label.strip().lower() in _TOTALS and (frame[name] == label).sum() == 1:
+            sheet.notes.append(f"Left out the last row, {label!r}, as a row of totals.")
+            frame = frame.iloc[:-1]
+    sheet.frame = frame
+    return sheet
+
+
+def _files_in(folder: Path, suffixes: set[str]) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.is_file()
+        and not suffixes.isdisjoint(suffix.lower() for suffix in file.suffixes[-2:])
+        and not any(part.startswith((".", "_", "~$")) for part in file.relative_to(folder).parts)
+    )

@@ -1,0 +1,141 @@
+"""Weka's ARFF, dense and sparse."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Array
+from featsift.errors import DataError
+from featsift.tables.formats.streams import find_encoding, open_text, read_head
+from featsift.tables.frames import unique_names
+from featsift.tables.limits import check_size
+from featsift.tables.sheets import FileOptions, Sheet
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)")
+_CELL = re.compile(rf"""\s*+((?:\d+\s+)?(?:{_QUOTED})|[^,%]*+)\s*+(,|%.*|$)""")
+_NUMERIC = ("numeric", "real", "integer")
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    type: str
+    values: tuple[str, ...] = ()
+
+
+def is_arff(head: bytes) -> bool:
+    return re.search(rb"(?im)^(\xef\xbb\xbf)?[ \t]*@(relation|attribute)\s", head) is not None
+
+
+def read_arff(path: Path, options: FileOptions) -> Sheet:
+    with open_text(path, find_encoding(path, read_head(path), options.encoding)) as file:
+        stripped = enumerate(map(str.strip, file), 1)
+        lines = ((number, line) for number, line in stripped if line and line[0] != "%")
+        attributes = _read_attributes(path, lines)
+        body = list(lines)
+    check_size(len(body), len(attributes), str(path))
+
+    def locate(row: int) -> str:
+        return f"{path}, line {body[row][0]}"
+
+    # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
+    zeros = np.array([repr(each.values[0]) if each.values else "0" for each in attributes], object)
+    cells = np.empty((len(body), len(attributes)), dtype=object)
+    for row, (_, line) in enumerate(body):
+        cells[row] = _read_row(line, zeros, locate(row))
+    columns = {}
+    for position, name in enumerate(unique_names(each.name for each in attributes)):
+        codes, distinct = pd.factorize(cells[:, position])
+        values = [None if text.strip() == "?" else _unquote(text) for text in distinct]
+        typed, wrong = _typed(values, attributes[position])
+        if wrong:
+            raise DataError(
+                f"{locate(int(np.argmax(codes == wrong[0])))}: {name!r} is {values[wrong[0]]!r}, "
+                "which its @attribute line does not allow. Correct it, or write ? for missing."
+            )
+        columns[name] = typed.take(codes)
+    return Sheet(pd.DataFrame(columns), locate, target=name)
+
+
+def _read_attributes(path: Path, lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    attributes = []
+    for number, line in lines:
+        if line.lower().startswith("@data") and attributes:
+            return attributes
+        if line.lower().startswith(("@relation", "@inputs", "@output")):
+            continue
+        where = f"{path}, line {number}"
+        if not (match := _ATTRIBUTE.fullmatch(line)):
+            raise DataError(f"{where}: expected @attribute NAME TYPE or @data, not {line[:60]!r}.")
+        name, declared = _unquote(match[1]), match[2]
+        while declared.startswith("{") and "}" not in declared and (more := next(lines, None)):
+            declared += more[1]
+        if declared.startswith("{") and "}" in declared:
+            values = _split(declared[1 : declared.rindex("}")], where)
+            attributes.append(_Attribute(name, "nominal", tuple(map(_unquote, values))))
+        elif known := re.match("|".join((*_NUMERIC, "string", "date")), declared.lower()):
+            attributes.append(_Attribute(name, known[0]))
+        else:
+            raise DataError(f"{where}: featsift cannot read attributes of type {declared[:60]!r}.")
+    raise DataError(f"{path} has no @data line. The file may be truncated.")
+
+
+def _read_row(line: str, zeros: Array, where: str) -> Array | list[str]:
+    if not line.startswith("{"):
+        cells = _split(line, where)
+        if len(cells) == len(zeros) + 1 and not cells[-1].strip():
+            cells.pop()
+        if len(cells) != len(zeros):
+            raise DataError(
+                f"{where}: expected {len(zeros)} values but found {len(cells)}. The file may be "
+                "truncated. Correct or remove the line."
+            )
+        return cells
+    if not line.endswith("}"):
+        raise DataError(f"{where}: the sparse row has no closing brace. The file may be truncated.")
+    row = zeros.copy()
+    for entry in filter(str.strip, _split(line[1:-1], where)):
+        index, *value = entry.split(maxsplit=1)
+        if not (value and index.isdecimal() and len(index) < 10 and int(index) < len(row)):
+            raise DataError(f"{where}: expected an index under {len(row)} and a value: {entry!r}.")
+        row[int(index)] = value[0]
+    return row
+
+
+def _split(line: str, where: str) -> list[str]:
+    """Split at the commas outside quotes, up to a comment."""
+    if not ("'" in line or '"' in line or "%" in line):
+        return line.split(",")
+    cells, position = [], 0
+    while match := _CELL.match(line, position):
+        cells.append(match[1])
+        if match[2] != ",":
+            return cells
+        position = match.end()
+    raise DataError(f"{where}: cannot split {line[:60]!r} into values. Check its quotes.")
+
+
+def _unquote(text: str) -> str:
+    text = text.strip()
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return re.sub(r"\\(.)", r"\1", text[1:-1])
+    return text
+
+
+def _typed(values: list[str | None], attribute: _Attribute) -> tuple[Array, list[int]]:
+    """The distinct values in their type, and the positions of any that do not fit it."""
+    if attribute.type in ("string", "date"):
+        return pd.array(values, dtype="str"), []
+    allowed = {None, *attribute.values}
+    wrong = [i for i, value in enumerate(values) if attribute.values and value not in allowed]
+    # Flags declared {0,1}, as in bags of words, are numbers to every model.
+    if wrong or allowed - {None, "0", "1"}:
+        return pd.Categorical(pd.array(values, dtype="str")), wrong
+    numbers = pd.to_numeric(np.array(values, dtype=object), errors="coerce")
+    unread = np.flatnonzero(pd.isna(numbers)).tolist()
+    return numbers, [i for i in unread if values[i] not in (None, "NaN", "nan")]

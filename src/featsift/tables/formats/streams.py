@@ -1,0 +1,92 @@
+"""A file's bytes, unpacked, and its text."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zipfile
+from pathlib import Path
+from typing import IO, cast
+
+from featsift.errors import DataError, OptionError
+from featsift.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES
+
+_HEAD_BYTES = 2**18
+_ENCODINGS = [
+    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1250", "cp1251"),
+    *("gb18030", "big5", "cp932", "cp949"),
+]
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """Open a plain, gzip, bzip2, xz or one-file zip file, whatever its name."""
+    with path.open("rb") as file:
+        magic = file.read(10)
+    if magic.startswith(b"\x1f\x8b"):
+        return cast(IO[bytes], gzip.open(path))
+    if magic.startswith(b"BZh") and magic.endswith(b"1AY&SY"):
+        return bz2.open(path)
+    if magic.startswith(b"\xfd7zXZ"):
+        return lzma.open(path)
+    if not magic.startswith(b"PK\x03\x04"):
+        _check_bytes(path, path.stat().st_size)
+        return path.open("rb")
+    with zipfile.ZipFile(path) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not Path(member.filename).name.startswith(".")
+        ]
+        if len(members) != 1:
+            names = [member.filename for member in members[:10]]
+            raise DataError(f"{path} holds {len(members)} files: {names}. Unzip the ones to read.")
+        _check_bytes(path, members[0].file_size)
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:  # A password, or a method that zipfile lacks.
+            raise DataError(f"Cannot unpack {path}: {error}. Unzip it first.") from error
+
+
+def read_head(path: Path) -> bytes:
+    """The first lines, whole."""
+    with open_bytes(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+        rest = stream.readline(MAX_LINE_BYTES)
+        if len(rest) == MAX_LINE_BYTES and b"\r" not in rest:
+            raise DataError(f"{path} has a line of over {MAX_LINE_BYTES:,} bytes, the limit.")
+        # Wide encodings must end on a whole character.
+        padding = -len(head + rest) % 4 if b"\0" in head else 0
+        return head + rest + stream.read(padding)
+
+
+def find_encoding(path: Path, sample: bytes, given: str | None) -> str:
+    if given:
+        try:
+            "a".encode(given)
+        except LookupError:
+            raise OptionError(f"Unknown encoding {given!r}. Try utf-8 or cp1252.") from None
+        return codecs.lookup(given).name
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise not_text(path)
+    return codecs.lookup(match.encoding).name.replace("ascii", "utf-8")
+
+
+def open_text(path: Path, encoding: str) -> IO[str]:
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    return io.TextIOWrapper(open_bytes(path), codec, newline="")
+
+
+def not_text(path: Path) -> DataError:
+    return DataError(
+        f"{path} is binary, not a table. featsift reads CSV, TSV, Parquet, Excel, ARFF and MATLAB "
+        "files. If it is text, name its encoding with --encoding."
+    )
+
+
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise DataError(f"{path} holds {size:,} bytes; the limit is {MAX_TEXT_BYTES:,}. Sample it.")

@@ -1,0 +1,66 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+
+from featsift.errors import DataError, OptionError, unknown_name
+from featsift.tables.formats.headers import SAMPLE_ROWS, column_names, find_start
+from featsift.tables.frames import as_text, folded
+from featsift.tables.limits import check_size
+from featsift.tables.sheets import FileOptions, Sheet
+
+
+def is_workbook(path: Path, magic: bytes) -> bool:
+    if magic.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(path) as archive:
+            return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+    return magic.startswith(b"\xd0\xcf\x11\xe0")
+
+
+def read_workbook(path: Path, options: FileOptions) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            titles = workbook.sheet_names
+            wanted = titles if options.sheet is None else [_find_sheet(titles, options.sheet)]
+            # A cover or a page of notes often comes first, so take the sheet with most cells.
+            page = max(map(workbook.get_sheet_by_name, wanted), key=lambda p: p.height * p.width)
+            check_size(page.height, page.width, str(path))
+            cells = page.to_python()
+    except CalamineError as error:
+        raise DataError(f"Cannot read the workbook {path}: {error}. Save it again.") from error
+    top = page.start[0] + 1 if page.start else 1
+    rows = {number: row for number, row in enumerate(cells, top) if any(c != "" for c in row)}
+    if not rows:
+        raise DataError(f"Sheet {page.name!r} of {path} is empty.")
+    numbers, values = list(rows), list(rows.values())
+    start = find_start([list(map(as_text, row)) for row in values[:SAMPLE_ROWS]], options)
+    frame = pd.DataFrame(values[start.first_row :], columns=column_names(start.names), dtype=object)
+    notes = start.notes()
+    if len(wanted) > 1:
+        notes.append(f"Read the largest sheet, {page.name!r}, of {titles}; --sheet names another.")
+    return Sheet(
+        pd.DataFrame({name: _numbers_or_text(column) for name, column in frame.items()}),
+        lambda row: f"{path}, sheet {page.name!r}, row {numbers[start.first_row + row]}",
+        start.has_header,
+        notes=notes,
+    )
+
+
+def _find_sheet(titles: list[str], sheet: str | int) -> str:
+    by_key = {str(position): title for position, title in enumerate(titles)}
+    if isinstance(sheet, str):
+        by_key |= {folded(title): title for title in titles}
+    if folded(sheet) not in by_key:
+        raise OptionError(unknown_name("sheet", sheet, titles))
+    return by_key[folded(sheet)]
+
+
+def _numbers_or_text(column: pd.Series) -> pd.Series:
+    if not all(type(cell) in (int, float) or cell == "" for cell in column):
+        return column.map(as_text).astype(str)
+    numbers = column.mask(column == "").astype(float)
+    return numbers.astype(int) if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers

@@ -1,0 +1,83 @@
+"""Tell columns that name a row, a host or a moment from those that measure something."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Array, Bools
+from featsift.tables.frames import factorize, kind_of
+
+# In fewer rows than this, distinct values are no sign of anything.
+_MIN_ROWS = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uid|uuid)$|^unnamed|^id[\W_])|[a-z](Id|ID)$")
+_TIME_NAME = re.compile(r"(?i)time|date|epoch|(^|[\W_])(ts|at)$")
+_PORT_NAME = re.compile(r"(?i)(s|d|ds|src|dst|source|dest|destination)[\W_]?port")
+_TEXT_PATTERNS = {
+    "network address": r"(\d{1,3}\.){3}\d{1,3}(:\d+)?|([0-9a-fA-F]{0,4}:){3,7}[0-9a-fA-F]{0,4}",
+    "e-mail address": r"[^@\s]+@[^@\s]+\.\w+",
+    "timestamp": r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d.*",
+}
+
+
+def may_identify(names: list[str], by_column: Array) -> Bools:
+    """A quick screen of a block of numeric columns, which passes every identifier."""
+    head = by_column[:, :200].astype(np.float64)
+    ordered = np.sort(head, axis=1)
+    is_distinct = (ordered[:, 1:] != ordered[:, :-1]).mean(axis=1) > 0.9
+    is_whole = (head == np.round(head)).all(axis=1)
+    is_port = np.array([name[-4:].lower() == "port" for name in names])
+    passes: Bools = (is_distinct & is_whole) | _is_epoch(ordered[:, 0]) | is_port
+    return passes
+
+
+def identifier_reason(column: pd.Series) -> str | None:
+    """What kind of identifier the column is, if it is one."""
+    present = column.dropna()
+    if len(present) < _MIN_ROWS:
+        return None
+    if _PORT_NAME.fullmatch(str(column.name)) and present.nunique() > 10:
+        return "port number"
+    kind = kind_of(column)
+    if kind == "number":
+        return _number_reason(str(column.name), pd.to_numeric(present).to_numpy())
+    if kind == "date":
+        dates = pd.to_datetime(present, utc=True)
+        has_clock = (dates - dates.dt.normalize()).nunique() > 2
+        counts_rows = dates.is_monotonic_increasing and 2 * dates.nunique() > len(dates)
+        return "timestamp" if has_clock or counts_rows else None
+    if kind != "category":
+        return None
+    values = factorize(present)[1]
+    for reason, pattern in _TEXT_PATTERNS.items():
+        if np.mean([bool(re.fullmatch(pattern, str(value))) for value in values[:200]]) > 0.8:
+            return reason
+    if len(values) >= _MIN_ROWS and 3 * len(values) > 2 * len(column):
+        return f"text with {len(values):,} different values in {len(column):,} rows"
+    return None
+
+
+def _number_reason(name: str, values: Array) -> str | None:
+    rises = bool((values[1:] >= values[:-1]).all())
+    is_narrow = values.max() < 1.3 * values.min()
+    if _is_epoch(values).all() and (_TIME_NAME.search(name) or (rises and is_narrow)):
+        return "timestamp"
+    if not np.isfinite(values).all() or (values != np.round(values)).any():
+        return None
+    n_distinct = len(pd.unique(values))
+    span = float(values.max()) - float(values.min()) + 1
+    counts_up = (np.diff(values) == 1).mean() > 0.9 and 20 * n_distinct > len(values)
+    if counts_up and (n_distinct >= _MIN_ROWS * 5 or rises):
+        return "row counter"
+    if n_distinct == len(values) and span <= 1.05 * len(values):
+        return "row counter"
+    if n_distinct > 0.9 * len(values) and _ID_NAME.search(name):
+        return "a different number in nearly every row, and named as an id"
+    return None
+
+
+def _is_epoch(values: Array) -> Bools:
+    """Unix times from 1995 to 2040, in seconds or a thousandth, millionth or billionth of one."""
+    scales = (1, 1e3, 1e6, 1e9)
+    inside: Bools = np.any([(values > 8e8 * s) & (values < 2.2e9 * s) for s in scales], axis=0)
+    return inside
