@@ -1,0 +1,94 @@
+"""What every ranker shares: scores become an order, and an order becomes a subset."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from featsift.arrays import Bools, Floats, Ints
+from featsift.classifiers.base import Rows
+from featsift.classifiers.validation import whole_number
+from featsift.errors import OptionError
+from featsift.selectors.befs import befs
+
+if TYPE_CHECKING:
+    from featsift.selectors.search import Search
+
+
+class Ranking(NamedTuple):
+    order: Ints
+    """Every column's position in the table, best first."""
+    scores: Floats
+    """One per column, in table order."""
+
+
+@dataclass(frozen=True)
+class Ranker(ABC):
+    """Scores columns. As a method it ranks them, then chooses how many to keep by BEFS.
+
+    A new ranker is a frozen dataclass that writes `scores`.
+    """
+
+    patience: int | None = field(default=None, kw_only=True)
+    """BEFS stops after this many sizes in a row without a gain. None walks the whole path."""
+    grow: bool = field(default=False, kw_only=True)
+    """With `patience`, walk up from the smallest subset instead of down from the largest."""
+
+    @abstractmethod
+    def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
+        """One score per column, higher for better. It must not depend on `n_jobs`."""
+
+    def check(self) -> None:
+        """Raise `OptionError` for an option that is out of range."""
+        if self.patience is not None:
+            whole_number("patience", self.patience)
+
+    def n_ranked(self, n_columns: int) -> int:
+        """How many of the best columns are wanted."""
+        return n_columns
+
+    def ranking(self, rows: Rows, seed: int, n_jobs: int) -> Ranking:
+        """The order and the scores from one computation. Constant columns score 0 and go last."""
+        self.check()
+        varies = varying(rows.X)
+        if not varies.any():
+            return Ranking(np.arange(len(varies)), np.zeros(len(varies)))
+        return self._ranking(rows, varies, seed, n_jobs)
+
+    def order(self, rows: Rows, seed: int, n_jobs: int) -> Ints:
+        return self.ranking(rows, seed, n_jobs).order
+
+    def search_order(self, search: "Search") -> Ints:
+        """Order a search's columns, once per run. Excluded ones influence nothing and go last."""
+        self.check()
+        allowed = search.space.allowed
+
+        def compute() -> Ints:
+            rows = search.data.rows
+            order = self.order(
+                rows if allowed.all() else rows.take(columns=allowed), search.seed, search.n_jobs
+            )
+            return np.concatenate([np.flatnonzero(allowed)[order], np.flatnonzero(~allowed)])
+
+        return search.stage(f"order by {type(self).__name__}", compute)
+
+    def run(self, search: "Search") -> None:
+        order = self.search_order(search)
+        largest = self.n_ranked(len(order))
+        befs(search, order, largest=largest, patience=self.patience, grow=self.grow)
+
+    def _ranking(self, rows: Rows, varies: Bools, seed: int, n_jobs: int) -> Ranking:
+        scores = np.asarray(self.scores(rows, seed, n_jobs), dtype=np.float64)
+        if scores.shape != varies.shape:
+            raise OptionError(
+                f"{type(self).__name__}.scores must return one number for each of "
+                f"{len(varies)} columns, but returned shape {scores.shape}."
+            )
+        scores = np.where(varies, scores, 0.0)
+        return Ranking(np.lexsort((-scores, ~varies)), scores)
+
+
+def varying(X: Floats) -> Bools:
+    """Which columns hold more than one value."""
+    return np.asarray((X[0] != X).any(axis=0))
