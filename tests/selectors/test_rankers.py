@@ -111,10 +111,11 @@ def test_relief_family_matches_plain_loops(ranker, k, n_rows, n_classes):
     assert scores == pytest.approx(plain_relief(rows, k, targets), abs=1e-6)
 
 
-def test_relief_ties_follow_the_shuffle_among_repeated_rows():
+@pytest.mark.parametrize("n_rows", [200, 700])
+def test_relief_ties_follow_the_shuffle_among_repeated_rows(n_rows):
     rng = np.random.default_rng(0)
-    rows = rows_of(rng.integers(2, size=(200, 5)), np.sort(rng.integers(2, size=200)))
-    shuffled = rows.take(np.random.default_rng(7).permutation(200))
+    rows = rows_of(rng.integers(2, size=(n_rows, 5)), np.sort(rng.integers(2, size=n_rows)))
+    shuffled = rows.take(np.random.default_rng(7).permutation(n_rows))
     assert ReliefF(3).scores(rows, 7, 1) == pytest.approx(plain_relief(shuffled, 3))
 
 
@@ -313,6 +314,15 @@ def test_rank_takes_text_and_missing_values():
     X.loc[::7, "noise"] = np.nan
     scores = rank(X, np.where(colour == "green", "go", "stop"), ReliefF(), n_neighbors=3)
     assert list(scores.index) == ["colour", "noise", "same"]
+
+
+@pytest.mark.parametrize("method", ["relieff", "mrmr", "importance"])
+def test_plain_numbers_rank_as_encoded_ones_do(method):
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    y = y.map({0: "c", 1: "a", 2: "b"})
+    pd.testing.assert_series_equal(rank(X, y, method), rank(X.astype("Float64"), y, method))
+    X = X.to_numpy()
+    pd.testing.assert_series_equal(rank(X, y, method), rank(X.tolist(), y, method))
 
 
 def test_a_plugin_only_writes_scores():

@@ -63,13 +63,13 @@ class _Path:
         """The winning size and its score, which is -inf if nothing was scored."""
         if not self.masks:
             return 0, -np.inf
-        sizes, masks = list(self.masks), np.array(list(self.masks.values()))
+        sizes, masks = np.array(list(self.masks)), np.array(list(self.masks.values()))
         scores = np.full(len(sizes), -np.inf)
         known = ~self.search.is_new(masks)
         if known.any():
             scores[known] = comparable_scores(self.search, masks[known])
         winner = np.lexsort((sizes, masks.sum(axis=1), -scores))[0]
-        return sizes[winner], float(scores[winner])
+        return int(sizes[winner]), float(scores[winner])
 
     def walk(self, sizes: range, patience: int) -> None:
         record, misses = -np.inf, 0

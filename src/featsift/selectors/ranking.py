@@ -5,14 +5,18 @@ from numbers import Integral
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 
 from featsift.arrays import Task
+from featsift.classifiers.base import Rows
 from featsift.classifiers.validation import whole_number
 from featsift.errors import OptionError, unknown_name
 from featsift.evaluation.dataset import Dataset
 from featsift.selectors import configured
 from featsift.selectors.rankers.base import Ranker
+from featsift.tables.frames import as_frame, positional_names
+from featsift.tables.targets import as_series, infer_task
 
 _BUILT_IN = "relieff, multisurf, anova, info-gain, mrmr, svd, importance, fusion"
 
@@ -41,10 +45,39 @@ def rank(
     seed = whole_number("random_state", random_state, least=0)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise OptionError(f"n_jobs is a number of threads, or -1 for every core, not {n_jobs!r}.")
-    data = Dataset.build(X, y, task=task)
-    order, scores = ranker.ranking(data.rows, seed, joblib.effective_n_jobs(n_jobs))
+    columns, rows = _already_numbers(X, y, task) or _encoded(X, y, task)
+    order, scores = ranker.ranking(rows, seed, joblib.effective_n_jobs(n_jobs))
     order = order[: ranker.n_ranked(len(order))]
-    return pd.Series(scores[order], data.frame.columns[order].rename("column"), name="score")
+    names = pd.Index([columns[at] for at in order.tolist()], dtype="str", name="column")
+    return pd.Series(scores[order], names, name="score", copy=False)
+
+
+def _encoded(X: Any, y: Any, task: Task | None) -> tuple[list[str], Rows]:
+    data = Dataset.build(X, y, task=task)
+    return data.columns, data.rows
+
+
+def _already_numbers(X: Any, y: Any, task: Task | None) -> tuple[list[str], Rows] | None:
+    """What `_encoded` gives for finite numbers with classes, or None for any other input.
+
+    On a small table, encoding takes longer than ranking.
+    """
+    is_frame = isinstance(X, pd.DataFrame)
+    if not (is_frame or type(X) is np.ndarray) or X.ndim != 2 or not X.size:
+        return None
+    dtypes = set(X.dtypes.tolist()) if is_frame else {X.dtype}
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+        return None
+    target = as_series(y)
+    if len(target) != len(X) or (infer_task(target) if task is None else task) != "classification":
+        return None
+    codes, classes = pd.factorize(target.to_numpy(), sort=True)
+    values = np.ascontiguousarray(X.to_numpy() if is_frame else X, dtype=np.float64)
+    if not 2 <= len(classes) < len(X) / 2 or codes.min() < 0 or not np.isfinite(values).all():
+        return None
+    columns = as_frame(X).columns.tolist() if is_frame else positional_names(X.shape[1])
+    categorical = np.zeros(len(columns), dtype=bool)
+    return columns, Rows(values, categorical, codes, len(classes), np.ones(len(X)))
 
 
 def _ranker(method: Any, options: dict[str, Any]) -> Ranker:

@@ -89,7 +89,7 @@ def _sum_cells(
                 even[cells[2 * pair]] += 1
                 odd[cells[2 * pair + 1]] += 1
             even[cells[-1]] += n_rows % 2
-            for cell in range(n_cells):
-                total += terms[even[cell] + odd[cell]]
-                even[cell] = odd[cell] = 0
+            for at in range(n_cells):
+                total += terms[even[at] + odd[at]]
+                even[at] = odd[at] = 0
         sums[column] = total

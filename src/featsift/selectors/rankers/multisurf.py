@@ -9,14 +9,11 @@ from featsift.classifiers.base import Rows
 from featsift.classifiers.threads import thread_map
 from featsift.classifiers.validation import whole_number
 from featsift.compiling import kernel
-from featsift.selectors.rankers.relief import NeighbourRanker, contrast
+from featsift.selectors.rankers.relief import MOST_JOBS, VALUES_PER_JOB, NeighbourRanker, contrast
 
 # Four columns of a tile stay in the first-level cache while a batch of targets visits them.
 TILE_ROWS = 1024
 TARGETS_PER_BATCH = 16
-# Fixed, so that sums are added in the same order on any number of threads.
-MOST_JOBS = 32
-LEAST_WORK_PER_JOB = 1_000_000
 ONE = np.float32(1)
 
 
@@ -36,7 +33,7 @@ class MultiSURF(NeighbourRanker):
         X, y = self.shuffled(rows, seed)
         y, tiles = y.astype(np.float64), _tiles(X)
         n_targets = min(self.sample_size or len(y), len(y))
-        n_parts = int(np.clip(n_targets * X.size // LEAST_WORK_PER_JOB, 1, MOST_JOBS))
+        n_parts = int(np.clip(n_targets * X.size // VALUES_PER_JOB, 1, MOST_JOBS))
         step = -(-n_targets // (n_parts * TARGETS_PER_BATCH)) * TARGETS_PER_BATCH
 
         def total(first: int) -> Floats:

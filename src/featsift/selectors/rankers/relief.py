@@ -6,15 +6,16 @@ import numpy as np
 
 from featsift.arrays import Array, Floats, Ints
 from featsift.classifiers.base import Rows
-from featsift.classifiers.neighbours import NeighbourIndex
 from featsift.classifiers.scaling import scale
 from featsift.classifiers.threads import thread_map
 from featsift.classifiers.validation import one_of, whole_number
 from featsift.compiling import kernel
 from featsift.selectors.rankers.base import Ranker
+from featsift.selectors.rankers.nearest import nearest_by_class
 
 # Fixed, so that sums are added in the same order on any number of threads.
-TARGETS_PER_JOB = 1024
+VALUES_PER_JOB = 1_000_000
+MOST_JOBS = 32
 
 
 @dataclass(frozen=True)
@@ -54,59 +55,23 @@ class ReliefF(NeighbourRanker):
 
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         X, y = self.shuffled(rows, seed)
-        index = NeighbourIndex(X, rows.categorical)
-        targets = np.arange(len(y))[: self.sample_size]
-        score = self._score_classes if rows.n_classes else self._score_numbers
-        return score(X, y, index, targets, n_jobs)
-
-    def _score_classes(
-        self, X: Floats, y: Ints, index: NeighbourIndex, targets: Ints, n_jobs: int
-    ) -> Floats:
-        sizes = np.bincount(y)
-
-        def score(job: tuple[int, Ints]) -> Floats:
-            label, queries = job
-            members = np.flatnonzero(y == label)
-            if y[queries[0]] == label:
-                near = self._nearest_others(index, X.shape[1], queries, members)
-                shares = np.full(len(queries), -1.0)
-            else:
-                k = min(self.n_neighbors, len(members))
-                near = index.between(np.arange(X.shape[1]), queries, members, k, power=1)
-                shares = sizes[label] / (len(y) - sizes[y[queries]])
-            k = near.shape[1]
-            weights = np.repeat(shares / max(k, 1), k).reshape(near.shape)
-            return _sum_diffs(X, queries, near, weights)
-
-        jobs = [
-            (label, queries)
-            for label in np.flatnonzero(sizes)
-            for side in (y[targets] != label, y[targets] == label)
-            for queries in _chunks(targets[side])
-        ]
-        return np.asarray(sum(thread_map(score, jobs, n_jobs)) / len(targets))
-
-    def _score_numbers(
-        self, X: Floats, y: Floats, index: NeighbourIndex, targets: Ints, n_jobs: int
-    ) -> Floats:
-        def total(queries: Ints) -> Floats:
-            near = self._nearest_others(index, X.shape[1], queries, np.arange(len(y)))
-            apart = np.abs(y[near] - y[queries, None])
-            return np.array(
-                [np.append(_sum_diffs(X, queries, near, w), w.sum()) for w in (apart, 1 - apart)]
+        n_targets = min(self.sample_size or len(y), len(y))
+        labels = y if rows.n_classes else np.zeros(len(y), np.int64)
+        sizes = np.bincount(labels)
+        k = min(self.n_neighbors, sizes.max())
+        near = nearest_by_class(X, rows.categorical, labels, n_targets, k, n_jobs)
+        if not rows.n_classes:
+            near = near.reshape(n_targets, k, 1)
+            found = near[..., 0] >= 0
+            apart = np.abs(y[near[..., 0]] - y[:n_targets, None])
+            sides = (apart * found, (1 - apart) * found)
+            return contrast(
+                np.array([[*_summed_diffs(X, near, w, n_jobs), w.sum()] for w in sides])
             )
-
-        return contrast(np.sum(thread_map(total, _chunks(targets), n_jobs), axis=0))
-
-    def _nearest_others(
-        self, index: NeighbourIndex, n_columns: int, queries: Ints, members: Ints
-    ) -> Ints:
-        """The nearest `members` of each query, which is itself one of them."""
-        k = min(self.n_neighbors + 1, len(members))
-        near = index.between(np.arange(n_columns), queries, members, k, power=1)
-        # A row that is not in its own list has k earlier copies; the last of them goes instead.
-        own = np.where(near == queries[:, None], np.iinfo(near.dtype).max, near)
-        return np.ascontiguousarray(np.sort(own)[:, :-1])
+        # By the target's class and the neighbours': a share of the misses, or -1 for the hits.
+        shares = sizes / (np.maximum(len(y) - sizes, 1)[:, None] * np.clip(sizes, 1, k))
+        np.fill_diagonal(shares, -1 / np.clip(sizes - 1, 1, k))
+        return _summed_diffs(X, near, shares[labels[:n_targets]] / n_targets, n_jobs)
 
 
 def contrast(totals: Floats) -> Floats:
@@ -121,18 +86,24 @@ def contrast(totals: Floats) -> Floats:
     return np.asarray(apart - alike)
 
 
-def _chunks(targets: Ints) -> list[Ints]:
-    n_chunks = -(-len(targets) // TARGETS_PER_JOB)
-    return np.array_split(targets, n_chunks) if n_chunks > 1 else [targets] * n_chunks
+def _summed_diffs(X: Floats, near: Ints, weights: Floats, n_jobs: int) -> Floats:
+    """Sum the diffs to `near` (targets, sets, k), with one weight per target and set."""
+    step = max(1, VALUES_PER_JOB // (near[0].size * X.shape[1]), len(near) // MOST_JOBS)
+
+    def total(first: int) -> Floats:
+        return _sum_diffs(X, near, weights, first, min(first + step, len(near)))
+
+    return np.asarray(sum(thread_map(total, range(0, len(near), step), n_jobs)))
 
 
 @kernel(fastmath=True)
-def _sum_diffs(X: Floats, queries: Ints, near: Ints, weights: Floats) -> Floats:
+def _sum_diffs(X: Floats, near: Ints, weights: Floats, first: int, stop: int) -> Floats:
     sums = np.zeros(X.shape[1])
-    for at in range(len(queries)):
-        query = queries[at]
-        for place in range(near.shape[1]):
-            other, weight = near[at, place], weights[at, place]
-            for column in range(len(sums)):
-                sums[column] += weight * min(abs(X[query, column] - X[other, column]), 1.0)
+    for target in range(first, stop):
+        for group in range(near.shape[1]):
+            weight = weights[target, group]
+            for place in range(near.shape[2]):
+                other = near[target, group, place]
+                for column in range(len(sums) if other >= 0 else 0):
+                    sums[column] += weight * min(abs(X[target, column] - X[other, column]), 1.0)
     return sums
