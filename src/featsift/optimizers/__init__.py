@@ -4,6 +4,7 @@ from featsift.optimizers.base import Optimizer, minimize
 from featsift.optimizers.binary_bat import BinaryBat
 from featsift.optimizers.grey_wolf import GreyWolf
 from featsift.optimizers.hgso import HGSO
+from featsift.optimizers.mealpy_adapter import Mealpy, mealpy_status
 from featsift.optimizers.random_search import RandomSearch
 from featsift.optimizers.salp_swarm import SalpSwarm
 from featsift.optimizers.scmwoa import SCMWOA
@@ -27,8 +28,10 @@ __all__ = [
     "SCMWOA",
     "BinaryBat",
     "GreyWolf",
+    "Mealpy",
     "Optimizer",
     "RandomSearch",
     "SalpSwarm",
+    "mealpy_status",
     "minimize",
 ]

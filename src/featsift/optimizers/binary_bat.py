@@ -42,7 +42,8 @@ class BinaryBat(SwarmOptimizer):
         frequency, flip, pulse = rng.random((3, *bits.shape))
         velocity += (bits - best) * self.max_frequency * frequency
         velocity.clip(-_MAX_VELOCITY, _MAX_VELOCITY, out=velocity)
-        return np.where(pulse >= self.pulse_rate, best, np.abs(bits - (flip < v_shape(velocity))))
+        flipped = np.abs(bits - (flip < v_shape(velocity)))
+        return np.asarray(np.where(pulse >= self.pulse_rate, best, flipped))
 
     def accepts(self, swarm: Swarm, fitness: Floats, rng: Generator) -> Bools:
         return (fitness <= swarm.fitness) & (rng.random(len(fitness)) < self.loudness)

@@ -42,6 +42,6 @@ class SalpSwarm(SwarmOptimizer):
 def _chain_weights(length: int) -> Floats:
     """The recurrence "halfway to where the salp ahead has moved", solved for a whole chain."""
     places = np.arange(length)
-    weights = np.tril(0.5 ** (np.abs(places[:, None] - places) + 1))
+    weights: Floats = np.tril(0.5 ** (np.abs(places[:, None] - places) + 1))
     weights[:, 0] *= 2
     return weights

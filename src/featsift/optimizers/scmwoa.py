@@ -31,7 +31,7 @@ class SCMWOA(SwarmOptimizer):
         explore = p + spread * across * (q - w) + (1 - spread) * towards * (best - p)
 
         whale = np.where(branch < 0.75, spiral, np.where(np.abs(step) < 1, encircle, explore))
-        return np.where(branch < 0.5, wave, whale)
+        return np.asarray(np.where(branch < 0.5, wave, whale))
 
     def accepts(self, swarm: Swarm, fitness: Floats, rng: Generator) -> Bools:
         return fitness <= swarm.fitness

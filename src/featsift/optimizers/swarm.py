@@ -38,7 +38,7 @@ class SwarmOptimizer:
 
     def accepts(self, swarm: Swarm, fitness: Floats, rng: Generator) -> Any:
         """Which agents take their move: one flag each, or one for all."""
-        return np.True_
+        return True
 
     def init(self, start: Floats, rng: Generator) -> Swarm:
         if self.transfer not in TRANSFERS:
@@ -55,7 +55,7 @@ class SwarmOptimizer:
 
     def tell(self, state: Swarm, positions: Floats, fitness: Floats, rng: Generator) -> Swarm:
         fitness = np.fmin(fitness, np.inf)
-        accepted = self.accepts(state, fitness, rng) if len(state.leaders) else np.True_
+        accepted = np.asarray(self.accepts(state, fitness, rng) if len(state.leaders) else True)
         seen = np.concatenate([state.leader_fitness, fitness])
         best = seen.argsort(kind="stable")[: self.n_best]
         return Swarm(

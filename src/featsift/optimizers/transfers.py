@@ -8,7 +8,7 @@ from featsift.arrays import Bools, Floats
 
 def v_shape(velocity: Floats) -> Floats:
     """The chance that a bit flips."""
-    return np.abs(2 / np.pi * np.arctan(np.pi / 2 * velocity))
+    return np.asarray(np.abs(2 / np.pi * np.arctan(np.pi / 2 * velocity)))
 
 
 def threshold(positions: Floats, previous: Floats, rng: Generator) -> Bools:
@@ -16,7 +16,8 @@ def threshold(positions: Floats, previous: Floats, rng: Generator) -> Bools:
 
 
 def s_shaped(positions: Floats, previous: Floats, rng: Generator) -> Bools:
-    return rng.random(positions.shape) < 1 / (1 + np.exp(-10 * (positions - 0.5)))
+    chance: Floats = 1 / (1 + np.exp(-10 * (positions - 0.5)))
+    return rng.random(positions.shape) < chance
 
 
 def v_shaped(positions: Floats, previous: Floats, rng: Generator) -> Bools:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -127,6 +127,19 @@ class BoundSpace:
             if total >= limit:
                 return limit
         return total
+
+    @cached_property
+    def continuous(self) -> list[str]:
+        """The names of the ranges whose values cannot be listed."""
+        return [name for name, values in self.ranges.items() if values.grid() is None]
+
+    def candidates(self, masks: Iterable[Bools]) -> Iterator[tuple[Bools, dict[str, Any]]]:
+        """Each mask with each combination of values. There are none if a range is continuous."""
+        grids = [values.grid() or () for values in self.ranges.values()]
+        if all(grids):
+            for mask in masks:
+                for values in product(*grids):
+                    yield mask, dict(zip(self.ranges, values, strict=True))
 
     def decode(self, units: Sequence[float]) -> dict[str, Any]:
         """Hyperparameter values from one number between 0 and 1 per range."""

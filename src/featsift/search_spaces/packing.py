@@ -36,7 +36,7 @@ class Packing:
         taken = np.arange(len(self.sizes)) < n_taken[:, None]
         for row in np.flatnonzero(fewest > most):
             taken[row] = self._fit_by_skipping(order[row], n_chosen[row])
-        fitted = np.empty_like(taken)
+        fitted: Bools = np.empty_like(taken)
         np.put_along_axis(fitted, order, taken, axis=1)
         return fitted
 

@@ -80,12 +80,14 @@ class Float:
             return self._clipped(_geometric(self.low, self.high, unit))
         return self._clipped(self.low + unit * (self.high - self.low))
 
+    def nearest(self, value: float) -> float:
+        """The closest value that the range holds."""
+        if self.step is None:
+            return self._clipped(value)
+        return self._value(min(round((value - self.low) / self.step), self._n_values - 1))
+
     def __contains__(self, value: Any) -> bool:
-        if not is_number(value) or not self.low <= value <= self.high:
-            return False
-        return self.step is None or bool(
-            value == self._value(min(round((value - self.low) / self.step), self._n_values - 1))
-        )
+        return is_number(value) and bool(value == self.nearest(value))
 
     def describe(self) -> Any:
         bounds = {"low": float(self.low), "high": float(self.high), "log": self.log}
