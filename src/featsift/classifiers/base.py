@@ -89,7 +89,7 @@ class Model(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Model":
         classifies = is_classifier(self)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
-        weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         categorical = np.zeros(X.shape[1], dtype=bool)
         if self.categorical_features is not None and len(self.categorical_features):
             categorical[np.asarray(self.categorical_features)] = True
@@ -121,3 +121,10 @@ class Classifier(ClassifierMixin, Model):
     def predict(self, X: Any) -> Array:
         best = self._checked_outputs(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+
+def softmax(margins: Floats, axis: int = -1) -> Floats:
+    shares: Floats = margins - margins.max(axis=axis, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=axis, keepdims=True)
+    return shares

@@ -1,0 +1,151 @@
+"""Distances between tiles of 16 rows, in SIMD registers.
+
+A tile is a float32 array (columns, LANES), numeric columns first; unused lanes hold NaN. A strip
+is STRIP rows of one tile against all of another. numba does not keep such a block of sums in
+registers by itself, so the two inner steps are written as LLVM vector code, which compiles for
+any processor.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from featsift.arrays import Floats, Ints
+from featsift.compiling import kernel
+
+LANES = 16
+STRIP = 4
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(64)
+
+
+@kernel()
+def pack_tiles(by_column: Floats, columns: Ints, slots: Ints) -> Floats:
+    """Gather (tiles, columns, LANES) from a (columns, rows) table. Slot -1 is an unused lane."""
+    tiles = np.empty((len(slots) // LANES, len(columns), LANES), np.float32)
+    for position in range(len(columns)):
+        values = by_column[columns[position]]
+        for tile in range(len(tiles)):
+            for lane in range(LANES):
+                row = slots[tile * LANES + lane]
+                tiles[tile, position, lane] = values[np.uint32(row)] if row >= 0 else np.nan
+    return tiles
+
+
+def _address(builder: Any, array: Any, offset: Any, step: int = 0) -> Any:
+    return builder.gep(array.data, [builder.add(offset, _INDEX(step))])
+
+
+def _vector_pointer(builder: Any, pointer: Any, array: Any) -> Any:
+    return builder.bitcast(pointer, ir.VectorType(array.data.type.pointee, LANES).as_pointer())
+
+
+def _load(builder: Any, array: Any, offset: Any, step: int = 0) -> Any:
+    pointer = _address(builder, array, offset, step)
+    return builder.load(_vector_pointer(builder, pointer, array), align=4)
+
+
+def _broadcast(builder: Any, array: Any, offset: Any, step: int) -> Any:
+    value = builder.load(_address(builder, array, offset, step))
+    blank = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    first = builder.insert_element(blank, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _call(builder: Any, name: str, *arguments: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{LANES}f32")
+    return builder.call(function, arguments)
+
+
+def _add_square(builder: Any, total: Any, difference: Any) -> Any:
+    return _call(builder, "llvm.fmuladd", difference, difference, total)
+
+
+def _add_absolute(builder: Any, total: Any, difference: Any) -> Any:
+    return builder.fadd(total, _call(builder, "llvm.fabs", difference))
+
+
+def _add_mismatch(builder: Any, total: Any, difference: Any) -> Any:
+    size, one = _call(builder, "llvm.fabs", difference), _FLOATS([1.0] * LANES)
+    return builder.fadd(total, builder.select(builder.fcmp_ordered("<", one, size), one, size))
+
+
+def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    return [
+        context.make_array(kind)(context, builder, value)
+        if isinstance(kind, types.Array)
+        else value
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
+
+
+def _strip_distances(
+    typing: Any, tiles: Any, a: Any, row: Any, b: Any, n_numeric: Any, power: Any, out: Any
+) -> Any:
+    """Fill `out` (STRIP * LANES) with distances from rows `row`... of tile `a` to tile `b`.
+
+    A distance is the sum of abs(difference) ** power, for power 1 or 2, plus category mismatches.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        tiles, a, row, b, n_numeric, power, out = _arrays(context, builder, signature, values)
+        n_columns = builder.extract_value(tiles.shape, 1)
+        tile_size = builder.mul(n_columns, _INDEX(LANES))
+        left, right = builder.add(builder.mul(a, tile_size), row), builder.mul(b, tile_size)
+        totals = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(STRIP)]
+        n_squared = builder.select(
+            builder.icmp_signed("==", power, _INDEX(2)), n_numeric, _INDEX(0)
+        )
+        for start, stop, add in (
+            (_INDEX(0), n_squared, _add_square),
+            (n_squared, n_numeric, _add_absolute),
+            (n_numeric, n_columns, _add_mismatch),
+        ):
+            with cgutils.for_range(builder, stop, start=start) as loop:
+                offset = builder.mul(loop.index, _INDEX(LANES))
+                others = _load(builder, tiles, builder.add(right, offset))
+                for step, total in enumerate(totals):
+                    own = _broadcast(builder, tiles, builder.add(left, offset), step)
+                    builder.store(
+                        add(builder, builder.load(total), builder.fsub(own, others)), total
+                    )
+        for step, total in enumerate(totals):
+            pointer = _vector_pointer(builder, _address(builder, out, _INDEX(step * LANES)), out)
+            builder.store(builder.load(total), pointer, align=4)
+        return context.get_dummy_value()
+
+    return types.void(tiles, *[types.int64] * 5, out), generate
+
+
+def _strip_hits(typing: Any, distances: Any, bounds: Any, parts: Any, own: Any, other: Any) -> Any:
+    """Return two bit sets over a strip: pairs within the first row's bound, and the second's.
+
+    `own` and `other` are the first slots of the strip and of the tile. Pairs that share a part
+    are left out.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        distances, bounds, parts, own, other = _arrays(context, builder, signature, values)
+        other_bounds, other_parts = _load(builder, bounds, other), _load(builder, parts, other)
+        hits = [_INDEX(0), _INDEX(0)]
+        for step in range(STRIP):
+            row = _load(builder, distances, _INDEX(step * LANES))
+            apart = builder.icmp_signed("!=", _broadcast(builder, parts, own, step), other_parts)
+            for side, bound in enumerate((_broadcast(builder, bounds, own, step), other_bounds)):
+                near = builder.and_(apart, builder.fcmp_ordered("<=", row, bound))
+                bits = builder.zext(builder.bitcast(near, ir.IntType(LANES)), _INDEX)
+                hits[side] = builder.or_(hits[side], builder.shl(bits, _INDEX(step * LANES)))
+        return context.make_tuple(builder, signature.return_type, hits)
+
+    pair = types.UniTuple(types.int64, 2)
+    return pair(distances, bounds, parts, types.int64, types.int64), generate
+
+
+strip_distances = intrinsic(_strip_distances)
+strip_hits = intrinsic(_strip_hits)

@@ -1,0 +1,200 @@
+"""Ridge regression and classification, with a batch path from per-fold Gram matrices."""
+
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featsift.arrays import Bools, Floats, Folds, Ints, Params
+from featsift.classifiers.base import Classifier, Model, Regressor, Rows, softmax
+from featsift.classifiers.scaling import Scaler, scale
+from featsift.compiling import kernel
+from featsift.errors import OptionError
+
+# Rarer categories share the all-zero code, so free text cannot exhaust memory.
+MAX_CATEGORIES = 256
+# Past this many inputs, Gram matrices of the whole table cost more than they save.
+MAX_GRAM_WIDTH = 1024
+# Turns fitted class indicators into probabilities. It keeps their order, and is not calibrated.
+SHARPNESS = 4.0
+
+
+class _Linear(Model):
+    """Ridge on scaled numbers and one-hot categories; classes are fitted as 0/1 indicators."""
+
+    cost = 0.5
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        scaling: str = "minmax",
+        class_weight: str | None = None,
+        categorical_features: Any = None,
+    ) -> None:
+        self.alpha = alpha
+        self.scaling = scaling
+        self.class_weight = class_weight
+        self.categorical_features = categorical_features
+
+    def _fit(self, rows: Rows) -> None:
+        seen = rows.take(rows.weights > 0)
+        self.scaler_ = Scaler.fit(seen.X, rows.categorical, self.scaling)
+        self.sources_, self.codes_ = _one_hot_layout(seen)
+        self.n_classes_ = rows.n_classes
+        inputs = _one_hot(self.scaler_.transform(rows.X), self.sources_, self.codes_)
+        weights = rows.fit_weights(self.class_weight)
+        self.slopes_, self.intercept_ = _ridge(inputs, _targets(rows), weights, self.alpha)
+
+    def _outputs(self, X: Floats) -> Floats:
+        inputs = _one_hot(self.scaler_.transform(X), self.sources_, self.codes_)
+        return _finish(inputs @ self.slopes_ + self.intercept_, self.n_classes_)
+
+    def batch_predictor(self, rows: Rows, folds: Folds) -> "_Ridges":
+        return _Ridges(self.get_params(), rows, folds)
+
+
+class LinearRegressor(_Linear, Regressor):
+    __doc__ = _Linear.__doc__
+
+
+class LinearClassifier(_Linear, Classifier):
+    __doc__ = _Linear.__doc__
+    regressor = LinearRegressor
+
+
+class _Grams(NamedTuple):
+    """Per fold: centred products of the training rows, and the centred test rows by input."""
+
+    inputs: Floats
+    targets: Floats
+    target_means: Floats
+    tests: Floats
+    test_starts: Ints
+
+
+class _Ridges:
+    threaded = True
+
+    def __init__(self, settings: Params, rows: Rows, folds: Folds) -> None:
+        self.settings, self.rows, self.folds, self.targets = settings, rows, folds, _targets(rows)
+        self.sources, self.codes = _one_hot_layout(rows)
+        self.starts = np.cumsum([0] + [len(test) for _, test in folds])
+        self._prepared: dict[tuple[str, str | None], Floats | _Grams] = {}
+        self._lock = Lock()
+
+    def __call__(self, masks: Bools, params: Sequence[Params]) -> Floats:
+        fitted = np.empty((len(masks), self.targets.shape[1], self.starts[-1]))
+        for mask, overrides, out in zip(masks[:, self.sources], params, fitted, strict=True):
+            settings = {**self.settings, **overrides}
+            chosen, alpha = np.flatnonzero(mask), _checked(settings["alpha"])
+            prepared = self._prepare(settings["scaling"], settings["class_weight"])
+            if isinstance(prepared, _Grams):
+                _solve_folds(prepared, chosen, alpha, out)
+                continue
+            inputs = prepared[:, chosen]
+            for start, (train, test) in zip(self.starts, self.folds, strict=False):
+                weights = self.rows.fit_weights(settings["class_weight"], train)
+                slopes, intercept = _ridge(inputs[train], self.targets[train], weights, alpha)
+                out[:, start : start + len(test)] = (inputs[test] @ slopes + intercept).T
+        return _finish(fitted, self.rows.n_classes, axis=1).swapaxes(1, 2)
+
+    def _prepare(self, scaling: str, class_weight: str | None) -> Floats | _Grams:
+        with self._lock:
+            if (scaling, class_weight) not in self._prepared:
+                inputs = _one_hot(
+                    scale(self.rows.X, self.rows.categorical, scaling), self.sources, self.codes
+                )
+                fits = len(self.folds) * len(self.sources) ** 2 <= 10 * MAX_GRAM_WIDTH**2
+                narrow = fits and len(self.sources) <= min(MAX_GRAM_WIDTH, 2 * len(inputs))
+                self._prepared[scaling, class_weight] = (
+                    self._grams(inputs, class_weight) if narrow else inputs
+                )
+            return self._prepared[scaling, class_weight]
+
+    def _grams(self, inputs: Floats, class_weight: str | None) -> _Grams:
+        grams, crosses, means, tests = [], [], [], []
+        for train, test in self.folds:
+            weights = self.rows.fit_weights(class_weight, train)
+            X, input_mean = _centred(inputs[train], weights)
+            Y, target_mean = _centred(self.targets[train], weights)
+            grams.append(X.T @ X)
+            crosses.append(Y.T @ X)
+            means.append(target_mean)
+            tests.append(inputs[test] - input_mean)
+        by_input = np.ascontiguousarray(np.vstack(tests).T)
+        return _Grams(np.array(grams), np.array(crosses), np.array(means), by_input, self.starts)
+
+
+def _one_hot_layout(rows: Rows) -> tuple[Ints, Floats]:
+    """For each input, its column and the category it stands for (NaN for a number)."""
+    sources = [np.flatnonzero(~rows.categorical)]
+    codes = [np.full(len(sources[0]), np.nan)]
+    for column in np.flatnonzero(rows.categorical):
+        values, counts = np.unique(rows.X[:, column], return_counts=True)
+        codes.append(values[np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]])
+        sources.append(np.full(len(codes[-1]), column))
+    return np.concatenate(sources), np.concatenate(codes)
+
+
+def _one_hot(X: Floats, sources: Ints, codes: Floats) -> Floats:
+    inputs, n_numeric = X.take(sources, axis=1), np.isnan(codes).sum()
+    inputs[:, n_numeric:] = inputs[:, n_numeric:] == codes[n_numeric:]
+    return inputs
+
+
+def _targets(rows: Rows) -> Floats:
+    return np.asarray(np.eye(rows.n_classes)[rows.y] if rows.n_classes else rows.y.reshape(-1, 1))
+
+
+def _finish(fitted: Floats, n_classes: int, axis: int = -1) -> Floats:
+    return softmax(SHARPNESS * fitted, axis) if n_classes else fitted
+
+
+def _checked(alpha: float) -> float:
+    if not alpha > 0:
+        raise OptionError(f"alpha must be above 0, not {alpha!r}.")
+    return float(alpha)
+
+
+def _centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    mean = weights @ values / weights.sum()
+    return (values - mean) * np.sqrt(weights)[:, None], mean
+
+
+def _ridge(inputs: Floats, targets: Floats, weights: Floats, alpha: float) -> tuple[Floats, Floats]:
+    (X, input_mean), (Y, target_mean) = _centred(inputs, weights), _centred(targets, weights)
+    ridge = _checked(alpha) * np.eye(min(X.shape))
+    if X.shape[1] <= len(X):
+        slopes = np.linalg.solve(X.T @ X + ridge, X.T @ Y)
+    else:
+        slopes = X.T @ np.linalg.solve(X @ X.T + ridge, Y)
+    return slopes, target_mean - input_mean @ slopes
+
+
+@kernel(fastmath=True)
+def _solve_folds(grams: _Grams, chosen: Ints, alpha: float, out: Floats) -> None:
+    """Fill `out` (outputs, test rows), by a Cholesky factorisation per fold."""
+    size, n_outputs = len(chosen), len(out)
+    # The right-hand sides ride along as extra rows, which does the forward substitution.
+    lower = np.empty((size + n_outputs, size))
+    for fold in range(len(grams.inputs)):
+        for i in range(size + n_outputs):
+            source = grams.inputs[fold, chosen[i]] if i < size else grams.targets[fold, i - size]
+            for j in range(min(i + 1, size)):
+                rest = source[chosen[j]]
+                for k in range(j):
+                    rest -= lower[i, k] * lower[j, k]
+                lower[i, j] = np.sqrt(max(rest, 0.0) + alpha) if i == j else rest / lower[j, j]
+        start, end = grams.test_starts[fold], grams.test_starts[fold + 1]
+        for output in range(n_outputs):
+            slopes, fitted = lower[size + output], out[output, start:end]
+            for row in range(len(fitted)):
+                fitted[row] = grams.target_means[fold, output]
+            for i in range(size - 1, -1, -1):
+                slope, values = slopes[i] / lower[i, i], grams.tests[chosen[i], start:end]
+                for j in range(i):
+                    slopes[j] -= slope * lower[i, j]
+                for row in range(len(fitted)):
+                    fitted[row] += slope * values[row]

@@ -1,0 +1,129 @@
+"""Which rows a neighbour search needs, and in what order."""
+
+import numpy as np
+
+from featsift.arrays import Floats, Ints
+from featsift.classifiers.distance_tiles import LANES
+from featsift.compiling import kernel
+
+# Below this many rows, groups are cut on tile boundaries so that no lanes go to waste.
+PACKED_GROUP = 96
+SAMPLED_ROWS = 32
+
+
+@kernel()
+def merge_copies(
+    by_row: Floats, by_column: Floats, columns: Ints, rows: Ints, parts: Ints, k: int, found: Ints
+) -> Ints:
+    """Set aside rows that repeat others on `columns` and can be nobody's neighbour.
+
+    Without this, a few discrete columns would make every pair of rows a tie to settle. Return, per
+    position in `rows`, itself if it must be searched, a position with the same answer, or -1 if
+    the answer has been written to `found`.
+    """
+    by_row_number = np.zeros(by_column.shape[1], np.uint32)
+    for column in columns:
+        bits = by_column[column].view(np.uint32)
+        for row in range(len(bits)):
+            mixed = np.uint32((by_row_number[row] ^ bits[row]) * np.uint32(0x9E3779B1))
+            by_row_number[row] = mixed ^ (mixed >> np.uint32(15))
+    size = 2
+    while size < 2 * len(rows):
+        size *= 2
+    first_copy = np.full(size, -1, np.int32)
+    next_copy = np.full(len(rows), -1, np.int32)
+    largest_part = np.ones(len(rows), np.int32)
+    source = np.empty(len(rows), np.int32)
+    for position in range(len(rows)):
+        row = rows[position]
+        source[position] = position
+        bucket = np.int64(by_row_number[row]) & (size - 1)
+        while first_copy[bucket] >= 0:
+            other = rows[first_copy[bucket]]
+            same = by_row_number[other] == by_row_number[row]
+            if same:
+                for column in columns:
+                    same &= by_row[other, column] == by_row[row, column]
+            if same:
+                break
+            bucket = (bucket + 1) & (size - 1)
+        first = first_copy[bucket]
+        if first < 0:
+            first_copy[bucket] = position
+            continue
+        n_copies, n_twins, twin, last, copy = 0, 0, -1, first, first
+        while copy >= 0:
+            n_copies += 1
+            if parts[copy] == parts[position]:
+                n_twins, twin = n_twins + 1, copy
+            last, copy = copy, next_copy[copy]
+        if n_twins < k and n_copies - largest_part[first] < k:
+            next_copy[last] = position
+            largest_part[first] = max(largest_part[first], n_twins + 1)
+            continue
+        source[position] = twin
+        if twin < 0:
+            for rank in range(k):
+                found[position, rank], first = rows[first], next_copy[first]
+    return source
+
+
+@kernel(fastmath=True)
+def _widest_cut(
+    by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, members: Ints
+) -> tuple[int, float]:
+    """The column that varies most over a sample of `members`, and its mean there."""
+    sample = np.empty(min(len(members), SAMPLED_ROWS), np.uint32)
+    for i in range(len(sample)):
+        sample[i] = rows[members[i * len(members) // len(sample)]]
+    best, best_spread, cut = 0, np.float32(-1), 0.0
+    for position in range(len(columns)):
+        values = by_column[columns[position]]
+        reach = np.float32(1e9 if position < n_numeric else 1)
+        origin, total, squares = values[sample[0]], np.float32(0), np.float32(0)
+        for row in sample:
+            offset = max(-reach, min(reach, values[row] - origin))
+            total += offset
+            squares += offset * offset
+        spread = squares - total * total / np.float32(len(sample))
+        if spread > best_spread:
+            best, best_spread, cut = columns[position], spread, origin + total / len(sample)
+    return best, cut
+
+
+@kernel()
+def arrange(
+    by_column: Floats,
+    columns: Ints,
+    n_numeric: int,
+    rows: Ints,
+    members: Ints,
+    slots: Ints,
+    n_slots: int,
+) -> int:
+    """Append `members` to `slots` so that a tile holds nearby rows, and return the new length."""
+    # With few rows or many columns no tile can be skipped, so order does not pay.
+    smallest = LANES if len(members) > 400 and len(columns) <= 100 else len(members)
+    ends = np.empty(len(members) + 1, np.int32)
+    ends[0], depth, start = len(members), 0, 0
+    while depth >= 0:
+        end = ends[depth]
+        size = end - start
+        if size <= smallest:
+            for i in range(start, end):
+                slots[n_slots + i - start] = members[i]
+            n_slots += (size + LANES - 1) // LANES * LANES
+            start, depth = end, depth - 1
+            continue
+        column, cut = _widest_cut(by_column, columns, n_numeric, rows, members[start:end])
+        middle = start
+        for i in range(start, end):
+            member = members[i]
+            members[i], members[middle] = members[middle], member
+            middle += by_column[column, rows[member]] <= cut
+        n_low = middle - start if start < middle < end else size // 2
+        if size <= PACKED_GROUP or min(n_low, size - n_low) < LANES // 2:
+            n_low = LANES * max(1, min((n_low + LANES // 2) // LANES, (size - 1) // LANES))
+        depth += 1
+        ends[depth] = start + n_low
+    return n_slots

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from featsift.classifiers.neighbours import NeighbourIndex
+
+COLUMN_KINDS = {
+    "smooth": lambda rng, n: rng.random(n),
+    "binary": lambda rng, n: rng.integers(2, size=n),
+    "thirds": lambda rng, n: rng.integers(4, size=n) / 3,
+    "percent": lambda rng, n: rng.integers(101, size=n) / 100,
+    "heavy": lambda rng, n: np.round(rng.pareto(0.5, n)).clip(0, 4e8) / 4e8,
+    "below float32": lambda rng, n: 0.7 + rng.integers(9, size=n) * 1e-10,
+    "constant": lambda rng, n: np.zeros(n),
+    "category": lambda rng, n: rng.integers(-1, 5, size=n),
+}
+
+
+def brute_force(X, categorical, columns, allowed, k, power):
+    """Row sets of the k nearest allowed rows, in float64, ties to the lower row."""
+    distances = np.zeros(allowed.shape)
+    for column in columns:
+        sizes = np.abs(X[:, column, None] - X[:, column])
+        distances += sizes > 0 if categorical[column] else sizes**power
+    order = np.argsort(np.where(allowed, distances, np.inf), axis=1, kind="stable")[:, :k]
+    return [set(near[allowed[row, near]]) for row, near in enumerate(order)]
+
+
+def as_sets(found):
+    return [set(row[row >= 0]) for row in found]
+
+
+@settings(derandomize=True, deadline=None, max_examples=120, database=None)
+@given(
+    kinds=st.lists(st.sampled_from(list(COLUMN_KINDS)), min_size=1, max_size=7),
+    n_rows=st.sampled_from([2, 7, 33, 150, 700]),
+    n_parts=st.sampled_from([2, 5, 1000]),
+    k=st.sampled_from([1, 5, 12]),
+    power=st.sampled_from([1, 2]),
+    repeats=st.booleans(),
+    seed=st.integers(0, 999),
+)
+def test_equals_brute_force(kinds, n_rows, n_parts, k, power, repeats, seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([COLUMN_KINDS[kind](rng, n_rows) for kind in kinds]).astype(float)
+    if repeats:
+        X = X[rng.integers(max(n_rows // 3, 1), size=n_rows)]
+    categorical = np.array([kind == "category" for kind in kinds])
+    columns = np.flatnonzero((rng.random(len(kinds)) < 0.8) | (np.arange(len(kinds)) == 0))
+    index, parts = NeighbourIndex(X, categorical), rng.integers(n_parts, size=n_rows)
+
+    expected = brute_force(X, categorical, columns, parts[:, None] != parts, k, power)
+    assert as_sets(index.among(columns, parts, k, power)) == expected
+
+    is_query = np.arange(n_rows) % 3 == 0
+    queries, references = rng.permutation(np.flatnonzero(is_query)), np.flatnonzero(~is_query)
+    expected = brute_force(X, categorical, columns, np.tile(~is_query, (n_rows, 1)), k, power)
+    found = index.between(columns, queries, rng.permutation(references), k, power)
+    assert as_sets(found) == [expected[query] for query in queries]
+
+
+@pytest.mark.parametrize("n_columns", [3, 300])
+def test_long_and_wide_tables(n_columns):
+    rng = np.random.default_rng(0)
+    n_rows = 2000 if n_columns == 3 else 300
+    X = rng.integers(30, size=(n_rows, n_columns)) / 29
+    categorical, parts = np.zeros(n_columns, bool), np.arange(n_rows)
+    expected = brute_force(X, categorical, range(n_columns), parts[:, None] != parts, 5, 2)
+    assert as_sets(NeighbourIndex(X, categorical).among(np.arange(n_columns), parts, 5)) == expected
