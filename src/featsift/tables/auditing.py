@@ -93,7 +93,7 @@ def _constants_and_copies(
     originals = {}
     coded = set(split_plain(X)[1].tolist())
     earlier: dict[int, list[int]] = {}
-    for position in np.flatnonzero(~constant & pd.Series(hashes).duplicated(keep=False)):
+    for position in np.flatnonzero(~constant & pd.Series(hashes).duplicated(keep=False)).tolist():
         alike = earlier.setdefault(int(hashes[position]), [])
         # Text is hashed by its codes, which two columns can share without sharing their values.
         equal = (i for i in alike if position not in coded or _same_values(X, i, position))

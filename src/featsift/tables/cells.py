@@ -13,7 +13,14 @@ import pyarrow.compute as pc
 from featsift.arrays import Bools, Floats
 from featsift.errors import DataError
 from featsift.tables.frames import Kind, as_text, column_kinds, folded, plain_blocks, split_plain
-from featsift.tables.numerals import MISSING, MISSING_NUMBER, parse_numbers, without_unit
+from featsift.tables.numerals import (
+    MISSING,
+    MISSING_NUMBER,
+    bare_numbers,
+    integers_if_whole,
+    parse_numbers,
+    plain_numbers,
+)
 from featsift.tables.sheets import FileOptions, Sheet
 
 _ISO_DATE = r"^\d{4}[-/]\d\d?[-/]\d\d?([ t]\d\d?:\d\d.*)?$"
@@ -34,14 +41,21 @@ def type_columns(sheet: Sheet, options: FileOptions, kinds: Mapping[str, Kind]) 
             if found[name] != kind and (kind, found[name]) != ("boolean", "number")
         }
     )
-    columns = {name: TextColumn(sheet, name, options.missing) for name in sheet.text_columns()}
-    marks = {column.decimal_mark for column in columns.values()} - {None}
+    missing = pa.array(sorted(MISSING_NUMBER | set(map(folded, options.missing))))
+    numbers, columns, marks = {}, {}, set()
+    for name in sheet.text_columns():
+        may_be_numbers = kinds.get(name, "number") == "number"
+        if may_be_numbers and (plain := plain_numbers(sheet.frame[name], missing)):
+            numbers[name], mark = plain
+        else:
+            columns[name] = TextColumn(sheet, name, options.missing)
+            mark = columns[name].decimal_mark
+        marks |= {mark} - {None}
     if any(column.is_ambiguous for column in columns.values()) and _has_fractions(sheet.frame):
         marks.add(".")
     decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
-    sheet.replace(
-        {name: column.typed(kinds.get(name), decimal) for name, column in columns.items()}
-    )
+    typed = {name: column.typed(kinds.get(name), decimal) for name, column in columns.items()}
+    sheet.replace(numbers | typed)
     return decimal
 
 
@@ -78,14 +92,17 @@ class TextColumn:
     @cached_property
     def readings(self) -> dict[str, Floats]:
         """The distinct values as numbers, under each decimal mark."""
-        texts = without_unit(self.lowered, self.present)
+        texts = bare_numbers(self.lowered, self.present)
         return {mark: np.where(self.present, parse_numbers(texts, mark), np.nan) for mark in ".,"}
+
+    @cached_property
+    def is_number(self) -> Bools:
+        return ~(np.isnan(self.readings["."]) & np.isnan(self.readings[","]))
 
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether cells that are not numbers, if any, are strays rather than categories."""
-        is_number = ~(np.isnan(self.readings["."]) & np.isnan(self.readings[","]))
-        is_stray = self.present & ~is_number
+        is_number, is_stray = self.is_number, self.present & ~self.is_number
         n_numbers, n_strays = self.counts[is_number].sum(), self.counts[is_stray].sum()
         if n_strays >= n_numbers:
             # Words such as "none" and "-" with no number beside them are categories.
@@ -115,6 +132,9 @@ class TextColumn:
             return self._checked(pd.to_timedelta(self.values.to_pandas(), "ns", "coerce"), kind)
         if kind != "category" and (dates := self._dates(required=kind == "date")) is not None:
             return dates
+        if kind is None and self.is_number.sum() > max(10, self.present.sum() / 2):
+            stray = self._first(self.present & ~self.is_number)
+            self.sheet.notes.append(f"{stray}. It holds much text, so is read as categories.")
         return self._categories()
 
     def _numbers(self, decimal: str | None, may_be_text: bool) -> pd.Series:
@@ -131,10 +151,7 @@ class TextColumn:
                 "it as a missing value with --missing"
                 + (", or use --categorical or --drop on the column." if may_be_text else ".")
             )
-        if self.present.all() and self._matches(r"^-?\d{1,18}$").all():
-            return self._expand(self.lowered.cast(pa.int64()).to_pandas())
-        is_whole = ((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)).all()
-        return self._expand(pd.Series(numbers.astype(np.int64) if is_whole else numbers))
+        return self._expand(integers_if_whole(pd.Series(numbers)))
 
     def _booleans(self) -> pd.Series:
         values = self.lowered.to_pandas().map({"true": True, "false": False, "1": True, "0": False})

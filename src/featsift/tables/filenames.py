@@ -36,5 +36,5 @@ def choose_style(paths: Sequence[Path]) -> str:
         if len(labels) > 1 and all(labels):
             return style
     raise DataError(
-        f"Labels from file names give only one class, {stem(paths[0])!r}. Pass a file for each class."
+        f"Labels from file names give one class, {stem(paths[0])!r}. Pass a file for each class."
     )

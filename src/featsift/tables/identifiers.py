@@ -21,13 +21,16 @@ _TEXT_PATTERNS = {
 
 
 def may_identify(names: list[str], by_column: Array) -> Bools:
-    """A quick screen of a block of numeric columns, which passes every identifier."""
+    """A quick screen of a block of numeric columns, by their names and first rows."""
     head = by_column[:, :200].astype(np.float64)
-    ordered = np.sort(head, axis=1)
-    is_distinct = (ordered[:, 1:] != ordered[:, :-1]).mean(axis=1) > 0.9
-    is_whole = (head == np.round(head)).all(axis=1)
-    is_port = np.array([name[-4:].lower() == "port" for name in names])
-    passes: Bools = (is_distinct & is_whole) | _is_epoch(ordered[:, 0]) | is_port
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.diff(np.sort(head, axis=1), axis=1)
+        span = np.fmax.reduce(head, axis=1) - np.fmin.reduce(head, axis=1)
+        counts_up = (np.diff(head, axis=1) == 1).mean(axis=1) > 0.5
+    is_whole = ~(head > np.floor(head)).any(axis=1)
+    is_distinct = is_whole & (steps != 0).all(axis=1) & (span <= 1.05 * by_column.shape[1])
+    is_named = np.array([bool(_ID_NAME.search(n) or _PORT_NAME.fullmatch(n)) for n in names])
+    passes: Bools = counts_up | is_distinct | is_named | _is_epoch(np.fmin.reduce(head, axis=1))
     return passes
 
 

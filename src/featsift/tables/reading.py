@@ -16,7 +16,7 @@ from featsift.tables.filenames import STYLES, choose_style, stem
 from featsift.tables.formats import list_files, read_sheet
 from featsift.tables.frames import Column, Kind, column_kinds, find_column
 from featsift.tables.limits import check_size
-from featsift.tables.presets import ATTACK, Preset, load_preset
+from featsift.tables.presets import NORMAL, Preset, load_preset
 from featsift.tables.reshaping import SAMPLE_COLUMN, matching_rows, respelled, stacked
 from featsift.tables.sheets import FileOptions, Sheet
 from featsift.tables.table import Table, listed
@@ -125,14 +125,14 @@ def read_table(
     source["decimal"] = type_columns(content, options, kinds)
     source |= {"target": target, "group": group, "time": time}
     y = _target(content, source)
-    normal = next(filter(known.is_normal, y.dropna().unique().tolist()), None) if known else None
+    normal = NORMAL if labels == "binary" else known.normal_class(y) if known else None
     if positive is None and normal is not None and y.nunique() == 2:
-        positive = ATTACK if labels == "binary" else y[y != normal].dropna().tolist()[0]
+        positive = y[y != normal].dropna().tolist()[0]
     return Table(
         content.frame.drop(columns=target),
         y,
         name=stem(files[0]) if len(files) == 1 else files[0].resolve().parent.name,
-        task=task or ("classification" if known and normal is not None else None),
+        task=task or ("classification" if normal is not None else None),
         positive=positive,
         normal=normal,
         groups=group,
@@ -157,8 +157,7 @@ def read_test(paths: Paths, like: Table) -> Table:
     elif source.get("labels") and target not in content.frame:
         preset = load_preset(source["preset"])
         target = source["target"] = preset.label_column(content.frame.columns, source["labels"])
-    roles = {role: source.get(role) for role in ("group", "time")}
-    roles = {role: name for role, name in roles.items() if name in content.frame.columns}
+    roles = {role: source[role] for role in ("group", "time") if source.get(role) in content.frame}
     _select(content, list(dict.fromkeys([*kinds, target, *roles.values()])), files)
     as_trained: dict[str, Kind] = {target: "number"} if like.task == "regression" else {}
     type_columns(content, _options(source), kinds | as_trained)
@@ -207,7 +206,7 @@ def _read_files(files: list[Path], options: FileOptions) -> tuple[Sheet, list[in
 
 def _options(source: Mapping[str, Any]) -> FileOptions:
     stored = {each.name: source[each.name] for each in fields(FileOptions) if each.name in source}
-    return FileOptions(**stored | {"missing": tuple(source.get("missing", ()))})
+    return replace(FileOptions(**stored), missing=tuple(source.get("missing", ())))
 
 
 def _read_like(
@@ -225,7 +224,10 @@ def _read_like(
         content, sizes = _read_files(files, options)
     if content.has_header:
         content.frame.columns = respelled(content.frame.columns, [*layout, *needed])
-        return content, sizes
+        if source.get("has_header", True) or content.frame.columns.isin(layout).any():
+            return content, sizes
+        # A first row of text can pass for a header, but the training file had none.
+        content, sizes = _read_files(files, replace(options, header=False))
     target, width = source.get("target"), content.frame.shape[1]
     unlabelled = [name for name in layout if name != target]
     layouts = [layout, unlabelled, [name for name in needed if name != target]]

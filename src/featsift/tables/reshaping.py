@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.errors import DataError
-from featsift.tables.frames import as_frame, as_text, folded, unique_names
+from featsift.tables.frames import as_frame, as_text, folded, split_plain, unique_names
 from featsift.tables.numerals import looks_like_number
 from featsift.tables.sheets import Sheet
 
@@ -19,13 +19,17 @@ def transposed(sheet: Sheet) -> Sheet:
     """Make rows of the columns. The first column names the features, the header the samples."""
     frame, notes = sheet.frame, list(sheet.notes)
     texts = sheet.text_columns()
-    has_names = sheet.has_header or frame.columns[0] in texts
+    has_names = sheet.has_header or bool(frame.columns[:1].isin(texts).any())
     body = frame.iloc[:, 1:] if has_names else frame
     wordy = [name for name in texts if not frame[name][:100].map(looks_like_number).any()]
     if annotations := body.columns.intersection(wordy).tolist():
         notes.append(f"Left out {annotations}, which describe features rather than samples.")
         body = body.drop(columns=annotations)
-    numbers = body.apply(pd.to_numeric, errors="coerce") if texts[has_names:] else body
+    if body.empty:
+        raise DataError("--transpose found no columns of numbers to turn. Check the file.")
+    numbers = body
+    if len(split_plain(body)[1]):
+        numbers = body.astype(object).apply(pd.to_numeric, errors="coerce")
     turned = as_frame(numbers.to_numpy(dtype=np.float64, na_value=np.nan).T)
     if has_names:
         names = [as_text(name).strip() for name in frame.iloc[:, 0]]
@@ -107,12 +111,12 @@ def matching_rows(
     if 2 * n_shared < min(len(frame), len(labels)) and n_shared < ours[column].nunique() / 2 + 1:
         raise DataError(
             f"The sample names in {path}, such as {labels.iloc[:3, 0].tolist()}, do not match the "
-            f"table's, such as {frame.iloc[:3, 0].tolist()}. If samples are columns, use --transpose."
+            f"table's, such as {frame.iloc[:3, 0].tolist()}. Is --transpose needed?"
         )
     keys = theirs[key][~labels.duplicated().to_numpy()]
     if keys.duplicated().any():
         raise DataError(
-            f"{path} has differing rows for the sample {keys[keys.duplicated()].iloc[0]!r}. Keep one."
+            f"{path} has differing rows for {keys[keys.duplicated()].iloc[0]!r}. Keep one."
         )
     row_of = pd.Series(keys.index, index=keys.to_numpy())
     return column, key, ours[column].map(row_of).fillna(-1).astype(int)

@@ -9,6 +9,7 @@ import pandas as pd
 from featsift.arrays import Task
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.frames import as_text, factorize, folded, kind_of
+from featsift.tables.numerals import integers_if_whole
 
 _FEW_CLASSES = 10
 _MOST_CLASSES = 1000
@@ -60,7 +61,8 @@ def merge_spellings(y: pd.Series) -> tuple[pd.Series, list[str]]:
     """Give labels that differ in case or outer spaces their commonest spelling, with notes."""
     codes, labels = factorize(y)
     if not any(isinstance(label, str) for label in labels):
-        return pd.Series(pd.Index(labels).take(codes), name=y.name), []
+        plain = pd.Series(pd.Index(labels).take(codes), name=y.name)
+        return integers_if_whole(plain) if plain.dtype.kind == "f" else plain, []
     counts = np.bincount(codes, minlength=len(labels))
     spelling: dict[str, str] = {}
     notes = []

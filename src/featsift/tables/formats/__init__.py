@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from featsift.arrays import Bools
 from featsift.errors import DataError
 from featsift.tables.formats.arff import is_arff, read_arff
 from featsift.tables.formats.delimited import read_delimited
@@ -15,6 +16,7 @@ from featsift.tables.formats.matlab import read_matlab
 from featsift.tables.formats.parquet import read_parquet
 from featsift.tables.formats.streams import read_head
 from featsift.tables.formats.workbooks import is_workbook, read_workbook
+from featsift.tables.numerals import integers_if_whole
 from featsift.tables.reshaping import transposed
 from featsift.tables.sheets import FileOptions, Sheet
 
@@ -75,7 +77,7 @@ def _trimmed(sheet: Sheet) -> Sheet:
     """Remove what spreadsheets leave around a table: blank rows, unnamed blank columns, totals."""
     frame, texts = sheet.frame, sheet.text_columns()
 
-    def is_blank(name: str) -> np.typing.NDArray[np.bool_]:
+    def is_blank(name: str) -> Bools:
         column = frame[name]
         return np.asarray(column.str.strip() == "" if name in texts else column.isna())
 
@@ -86,7 +88,10 @@ def _trimmed(sheet: Sheet) -> Sheet:
         if not blank.any():
             break
     else:
-        frame = frame[~blank]
+        sheet.frame = frame[~blank]
+        floats = sheet.frame.select_dtypes(float)
+        sheet.replace({name: integers_if_whole(column) for name, column in floats.items()})
+        frame = sheet.frame
     while (last := f"x{frame.shape[1] - 1}") in frame.columns[-1:] and is_blank(last).all():
         frame = frame.iloc[:, :-1]
     for name in frame.columns[:2].intersection(texts) if len(frame) > 2 else ():

@@ -63,7 +63,7 @@ def read_arff(path: Path, options: FileOptions) -> Sheet:
 
 
 def _read_attributes(path: Path, lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
-    attributes = []
+    attributes: list[_Attribute] = []
     for number, line in lines:
         if line.lower().startswith("@data") and attributes:
             return attributes

@@ -29,7 +29,7 @@ from featsift.tables.formats.headers import (
 from featsift.tables.formats.streams import (
     find_encoding,
     not_text,
-    open_bytes,
+    open_for_arrow,
     open_text,
     read_head,
 )
@@ -116,7 +116,10 @@ def _read(path: Path, head: bytes, encoding: str, options: FileOptions) -> Sheet
 
     def to_sheet(table: pa.Table, lines: list[int] | None) -> Sheet:
         check_size(table.num_rows, width, str(path))
-        frame = table.to_pandas(self_destruct=True)
+        # Converting column by column frees memory as it goes, but slows a wide frame down.
+        frame = table.to_pandas(
+            self_destruct=True, split_blocks=width < 100 < table.num_rows // 100
+        )
         frame.columns = pd.Index(column_names(start.names))
 
         def locate(row: int) -> str:
@@ -154,8 +157,10 @@ def _find_dialect(
     quote = "'" if single_quoted and '"' not in opening else '"'
     texts = [_Text(path, encoding, separator, quote) for separator in separators]
     samples = [(text, sample) for text in texts if (sample := text.sample())]
+    if not samples and len(opening) > csv.field_size_limit():
+        raise DataError(f"{path} starts with a cell of over {csv.field_size_limit():,} characters.")
     if not samples:
-        raise DataError(f"{path} is empty, or has a cell of over {csv.field_size_limit():,} bytes.")
+        raise DataError(f"{path} is empty.")
     return max(samples, key=lambda pair: _merit(pair[0].separator, [row for _, row in pair[1]]))
 
 
@@ -196,11 +201,9 @@ def _read_regular(
     text: _Text, first_line: int, width: int, floats: set[int], head: str
 ) -> pa.Table:
     names = [str(position) for position in range(width)]
-    with open_bytes(text.path) as stream:
-        # Arrow reads a plain file faster by itself than through Python.
-        is_plain = getattr(stream, "raw", None) is not None
+    with open_for_arrow(text.path) as stream:
         table = arrow_csv.read_csv(
-            pa.OSFile(str(text.path)) if is_plain else pa.BufferReader(stream.read()),
+            stream,
             arrow_csv.ReadOptions(
                 column_names=names,
                 skip_rows=first_line - 1,
@@ -238,9 +241,8 @@ def _integers_if_whole(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _read_row_by_row(text: _Text, first_line: int, start: Start) -> tuple[pa.Table, list[int]]:
     width = len(start.names)
-    lines: list[int] = []
 
-    def rows() -> Iterator[list[str]]:
+    def rows() -> Iterator[tuple[int, list[str]]]:
         for line, row in text.records():
             if line < first_line or _is_blank(row):
                 continue
@@ -252,12 +254,13 @@ def _read_row_by_row(text: _Text, first_line: int, start: Start) -> tuple[pa.Tab
                     f"{text.separator.join(row)[:60]!r}. The file may be truncated, or a quote or "
                     f"a {text.separator!r} may be out of place. Correct or remove the line."
                 )
-            lines.append(line)
-            yield row[:width]
+            yield line, row
 
-    remaining, batches = rows(), []
+    # A first pass that keeps nothing reports a fault before time is spent on conversion.
+    lines = [line for line, _ in rows()]
+    check_size(len(lines), width, str(text.path))
+    remaining, batches = (row[:width] for _, row in rows()), []
     while batch := list(islice(remaining, max(1000, _BATCH_CELLS // width))):
-        check_size(len(lines), width, f"The first part of {text.path}")
         columns = [pa.array(cells, pa.large_string()) for cells in zip(*batch, strict=True)]
         batches.append(pa.table(columns, list(map(str, range(width)))))
     return pa.concat_tables(batches), lines

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -96,7 +97,9 @@ def _find_header(
         best = first  # A header may leave the column of row names unnamed.
 
     known = {folded(name) for name in options.known_names if not looks_like_number(name)}
-    if options.header or not known.isdisjoint(map(folded, rows[best])):
+    words = (folded(cell) for cell in rows[best] if cell and not looks_like_number(cell))
+    is_known = [word in known for word in islice(words, _JUDGED_COLUMNS)]
+    if options.header or 2 * sum(is_known) >= max(1, len(is_known)):
         return best
     if n_words[best] or n_numbers[best]:
         is_header = n_words[best] >= n_numbers[best] or _counts_columns(rows[best])

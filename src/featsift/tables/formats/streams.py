@@ -9,12 +9,14 @@ import zipfile
 from pathlib import Path
 from typing import IO, cast
 
+import pyarrow as pa
+
 from featsift.errors import DataError, OptionError
 from featsift.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES
 
 _HEAD_BYTES = 2**18
 _ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1250", "cp1251"),
+    *("ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251"),
     *("gb18030", "big5", "cp932", "cp949"),
 ]
 
@@ -48,6 +50,16 @@ def open_bytes(path: Path) -> IO[bytes]:
             raise DataError(f"Cannot unpack {path}: {error}. Unzip it first.") from error
 
 
+def open_for_arrow(path: Path) -> pa.NativeFile:
+    """The same bytes as `open_bytes`, in a stream that Arrow's threads read without Python."""
+    with open_bytes(path) as stream:
+        if isinstance(stream, gzip.GzipFile):
+            return pa.input_stream(path, compression="gzip")
+        if isinstance(stream, io.BufferedReader):
+            return pa.input_stream(path, compression=None)
+        return pa.BufferReader(stream.read())
+
+
 def read_head(path: Path) -> bytes:
     """The first lines, whole."""
     with open_bytes(path) as stream:
@@ -69,10 +81,19 @@ def find_encoding(path: Path, sample: bytes, given: str | None) -> str:
         return codecs.lookup(given).name
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
+    # Tables are not prose, so no encoding is ruled out for looking messy. Matches come best first.
+    matches = from_bytes(sample, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    if not matches:
         raise not_text(path)
-    return codecs.lookup(match.encoding).name.replace("ascii", "utf-8")
+    # A few accents fit many encodings, so the two commonest go first.
+    best = max(
+        matches,
+        key=lambda each: (
+            "utf_8" in each.could_be_from_charset,
+            "cp1252" in each.could_be_from_charset and each.chaos < 0.2,
+        ),
+    )
+    return codecs.lookup(best.encoding).name.replace("ascii", "utf-8")
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:

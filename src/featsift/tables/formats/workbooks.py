@@ -9,6 +9,7 @@ from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.formats.headers import SAMPLE_ROWS, column_names, find_start
 from featsift.tables.frames import as_text, folded
 from featsift.tables.limits import check_size
+from featsift.tables.numerals import integers_if_whole
 from featsift.tables.sheets import FileOptions, Sheet
 
 
@@ -25,9 +26,12 @@ def read_workbook(path: Path, options: FileOptions) -> Sheet:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             titles = workbook.sheet_names
+            if not titles:
+                raise DataError(f"The workbook {path} has no sheets. It may be damaged.")
             wanted = titles if options.sheet is None else [_find_sheet(titles, options.sheet)]
             # A cover or a page of notes often comes first, so take the sheet with most cells.
-            page = max(map(workbook.get_sheet_by_name, wanted), key=lambda p: p.height * p.width)
+            pages = (workbook.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
+            page = max(pages, key=lambda each: each.height * each.width)
             check_size(page.height, page.width, str(path))
             cells = page.to_python()
     except CalamineError as error:
@@ -62,5 +66,4 @@ def _find_sheet(titles: list[str], sheet: str | int) -> str:
 def _numbers_or_text(column: pd.Series) -> pd.Series:
     if not all(type(cell) in (int, float) or cell == "" for cell in column):
         return column.map(as_text).astype(str)
-    numbers = column.mask(column == "").astype(float)
-    return numbers.astype(int) if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
+    return integers_if_whole(column.mask(column == "").astype(float))

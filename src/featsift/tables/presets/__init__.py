@@ -63,10 +63,9 @@ class Preset:
 
     def dropped(self, columns: pd.Index) -> dict[str, str]:
         """The columns to leave out unless they are the target, with the reasons."""
-        named = [name for each in self.labels.values() for name in each.get("column", ())]
         return {
             column: f"{reason} ({self.name} preset)"
-            for reason, names in ({"restates the label": self.target + named} | self.drop).items()
+            for reason, names in ({"restates the label": self._label_names()} | self.drop).items()
             for column in _present(names, columns)
         }
 
@@ -76,8 +75,15 @@ class Preset:
         classes = [self._class_of(value, labels) for value in values]
         return pd.Series(pd.array([*classes, None], dtype="str").take(codes), y.index, name=y.name)
 
-    def is_normal(self, label: object) -> bool:
-        return _matches(label, [NORMAL, *self.normal])
+    def normal_class(self, y: pd.Series) -> Any:
+        """The benign label, if `y` is one of the data set's label columns and has it."""
+        if self.target and not _present(self._label_names(), pd.Index([y.name])):
+            return None
+        labels = y.dropna().unique().tolist()
+        return next((label for label in labels if _matches(label, [NORMAL, *self.normal])), None)
+
+    def _label_names(self) -> list[str]:
+        return self.target + [n for each in self.labels.values() for n in each.get("column", ())]
 
     def _class_of(self, label: object, labels: str) -> str | None:
         grouping = self.grouping(labels)

@@ -1,0 +1,208 @@
+"""Other formats, several files, turned tables, and later files of a known layout."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import io, sparse
+
+from featsift.errors import DataError
+from featsift.tables import column_kinds, preset_names, read_features, read_table, read_test
+from featsift.tables.presets import load_preset
+
+FRAME = pd.DataFrame(
+    {
+        "n": [1, 2, 3, 4],
+        "x": [0.5, np.nan, 1.5, 2.5],
+        "code": pd.Categorical(["007", "b", "c", "b"]),
+        "label": ["yes", "no", "no", "yes"],
+    }
+)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    return write
+
+
+def assert_is_frame(table):
+    pd.testing.assert_frame_equal(table.X.assign(label=table.y), FRAME)
+
+
+def test_parquet_file_and_folder(tmp_path, write):
+    FRAME.set_axis([9, 5, 7, 1]).to_parquet(tmp_path / "one.parquet")
+    assert_is_frame(read_table(tmp_path / "one.parquet", "label"))
+    folder = write("parts/_SUCCESS", "").parent
+    FRAME[:2].to_parquet(folder / "0.parquet")
+    FRAME[2:].to_parquet(folder / "1.parquet")
+    assert_is_frame(read_table(folder, "label"))
+
+
+def test_workbook_with_a_cover_and_an_offset_table(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["Sales"]}).to_excel(book, sheet_name="cover", index=False)
+        FRAME.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        FRAME.assign(n=[1, 2, "x", 4])[:3].to_excel(book, sheet_name="bad", index=False, startrow=2)
+    assert_is_frame(read_table(path, "label"))
+    assert_is_frame(read_table(path, "label", sheet="data"))
+    with pytest.raises(DataError, match="sheet 'bad', row 6: 'n' is 'x'"):
+        read_table(path, "label", sheet=2)
+
+
+@pytest.mark.parametrize("convert", [np.uint8, sparse.csc_array])
+def test_matlab(tmp_path, convert):
+    X = np.array([[0, 255], [3, 0], [1, 1]])
+    io.savemat(path := tmp_path / "m.mat", {"X": convert(X), "Y": [[1], [-1], [1]]})
+    table = read_table(path)
+    assert (table.X.to_numpy() - 1).tolist() == (X - 1).tolist()
+    assert table.y.tolist() == [1, -1, 1]
+    io.savemat(path, {"data": X})
+    with pytest.raises(DataError, match="data"):
+        read_table(path)
+
+
+ARFF = """% comment
+@RELATION r
+@attribute 'a b' REAL
+@attribute c\t{ 'p, q' , '?', "it's"}
+@attribute class {no,yes}
+@data
+"""
+
+
+def test_arff_dense_and_sparse(write):
+    rows = "1.5, '?', yes % note\n?,?,no\n{1 \"it's\", 2 yes}\n{}\n"
+    table = read_table(write("t.arff", ARFF + rows))
+    np.testing.assert_array_equal(table.X["a b"], [1.5, np.nan, 0, 0])
+    assert table.X["c"].astype(object).fillna("gap").tolist() == ["?", "gap", "it's", "p, q"]
+    assert table.y.tolist() == ["yes", "no", "yes", "no"]
+
+
+@pytest.mark.parametrize("row", ["x,?,no", "1,z,no", "1,?", "{7 1}", "{0 1", "1,'p, q,no"])
+def test_arff_faults_name_the_line(write, row):
+    with pytest.raises(DataError, match="line 8"):
+        read_table(write("t.arff", f"{ARFF}1,?,yes\n{row}\n"))
+
+
+def test_several_files_are_one_table(write):
+    first = write("d/a.csv", "n,x,code,label\n1,0.5,007,yes\n2,?,b,no\n")
+    write("d/b.csv", "Label;N;X;Code\nno;3;1.5;c\nyes;4;2.5;b\n")
+    assert_is_frame(read_table(first.parent, "label"))
+    with pytest.raises(DataError, match=r"c\.csv, line 3: 'n' is 'five'"):
+        read_table([first, write("c.csv", "n,x,code,label\n4,1,b,no\nfive,1,b,no\n")], "label")
+    with pytest.raises(DataError, match="same columns"):
+        read_table([first, write("c.csv", "n,z,code,label\n4,1,b,no\n")], "label")
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (["pc1_idle.csv", "pc2_idle.csv", "pc1_busy.csv"], ["idle", "idle", "busy"]),
+        (["class1.csv", "class2.csv"], ["class1", "class2"]),
+        (["cat/1.csv", "cat/2.csv", "dog/1.csv"], ["cat", "cat", "dog"]),
+    ],
+)
+def test_labels_from_file_names(write, names, labels):
+    paths = [write(name, "a,b\n1,2\n") for name in names]
+    table = read_table(paths, label_from_filename=True)
+    assert table.y.tolist() == labels
+    assert read_test(paths[-1], table).y.tolist() == labels[-1:]
+
+
+def test_genes_in_rows_with_labels_joined_by_name(write):
+    genes = write("g.tsv", "gene\tnote\ts1\ts2\ts3\nTP53\tu\t1\t2\t3\nMYC\tv\t4.5\tNA\t6\n")
+    labels = write("l.csv", "age,name,kind\n50,S3,ill\n60,s9,ill\n70,s1,well\n")
+    table = read_table(genes, "kind", transpose=True, target_file=labels)
+    assert table.X.to_dict("list") == {"TP53": [1, 3], "MYC": [4.5, 6]}
+    assert table.y.tolist() == ["well", "ill"]
+    assert "Dropped 1 row with no target." in table.notes
+    assert read_features(genes, {"TP53": "number"}, table.source)["TP53"].tolist() == [1, 2, 3]
+    with pytest.raises(DataError, match="do not match"):
+        read_table(genes, "kind", target_file=labels)
+
+
+def test_genes_in_rows_with_a_row_of_labels(write):
+    genes = write("g.csv", ",s1,s2\nkind,ill,well\nTP53,1,2\nMYC,3,4\n")
+    table = read_table(genes, "kind", transpose=True)
+    assert (table.X.to_numpy().tolist(), table.y.tolist()) == ([[1, 3], [2, 4]], ["ill", "well"])
+
+
+@pytest.fixture
+def training(write):
+    return read_table(write("train.csv", FRAME.to_csv(index=False)), "label")
+
+
+def test_a_test_file_follows_the_training_file(write, training):
+    test = read_test(write("test.csv", "LABEL;code;x;n\nYES;007;1,5;5\n"), training)
+    assert test.X.to_dict("list") == {"n": [5], "x": [1.5], "code": ["007"]}
+    assert test.y.tolist() == ["yes"]
+    with pytest.raises(DataError, match=r"none of the training.*'yes\.'.*'yes', 'no'"):
+        read_test(write("test.csv", "5,1,b,yes.\n6,1,b,no.\n"), training)
+
+
+@pytest.mark.parametrize(
+    "text", ["code,n\n007,5\n", "5,1.5,007,yes\n", "5,1.5,007\n", "n,junk,code,label\n5,?,007,\n"]
+)
+def test_features_for_prediction(write, training, text):
+    kinds, source = json.loads(
+        json.dumps([column_kinds(training.X[["n", "code"]]), training.source])
+    )
+    frame = read_features(write("new.csv", text), kinds, source)
+    assert frame.to_dict("list") == {"n": [5], "code": ["007"]}
+    assert column_kinds(frame) == kinds
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("n\nmany\n", "'n' is 'many'"), ("x,code\n1,b\n", "lacks"), ("1,2,3,4,5\n", "5 columns")],
+)
+def test_unfit_files_for_prediction(write, training, text, message):
+    with pytest.raises(DataError, match=message):
+        read_features(write("new.csv", text), {"n": "number"}, training.source)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_every_preset_offers_binary_and_attack(name):
+    preset = load_preset(name)
+    assert list(preset.grouping("binary")["classes"]) == ["normal", "attack"]
+    assert "attack" in preset.labels
+
+
+def test_n_baiot_labels_from_the_publishers_file_names(write):
+    names = ["1.benign", "1.mirai.udp", "1.mirai.udpplain", "gafgyt_attacks/udp", "benign_traffic"]
+    paths = [write(f"{name}.csv", ",".join(["1.5"] * 115)) for name in names]
+    fine = read_table(paths, preset="n-baiot", labels="attack")
+    assert fine.y.tolist() == ["benign", "mirai_udp", "mirai_udpplain", "gafgyt_udp", "benign"]
+    assert (fine.normal, fine.X.columns[-1]) == ("benign", "HpHp_L0.01_pcc")
+    binary = read_table(paths, preset="n-baiot")
+    assert (binary.y.tolist(), binary.positive) == (["normal", *["attack"] * 3, "normal"], "attack")
+
+
+def test_a_preset_merges_leaves_out_and_gives_back(write):
+    rows = ["80,1,BENIGN", "0x35,2,DrDoS_UDP", "53,3,UDP", "53,4,TFTP", "53,5,UDPLag"]
+    path = write("cic.csv", "\n".join([" Source Port, Flow Duration, Label", *rows]))
+    table = read_table(path, preset="cic", labels="8-class")
+    assert table.y.tolist() == ["Benign", "UDP", "UDP", "UDP-Lag"]
+    assert table.X.to_dict("list") == {"Flow Duration": [1, 2, 3, 5]}
+    again = read_table(path, preset="cic", allow="source port", categorical=0)
+    assert (again.X.shape, again.excluded) == ((5, 2), {})
+
+
+def test_a_preset_leaves_a_numeric_target_a_quantity(write):
+    path = write("unsw.csv", "id,dur,sbytes,attack_cat,label\n1,0,5,Normal,0\n2,0.5,7,DoS,1\n")
+    table = read_table(path, "dur", preset="unsw-nb15")
+    assert (table.task, table.normal, list(table.X)) == ("regression", None, ["sbytes"])
+    assert read_table(path, "label", preset="unsw-nb15").positive == 1
+
+
+def test_a_row_of_text_is_data_when_training_had_no_header(write):
+    table = read_table(write("train.csv", "u,v,a\nw,v,b\nu,w,a\n"), -1)
+    frame = read_features(write("new.csv", "u,v\nw,w\n"), column_kinds(table.X), table.source)
+    assert frame.to_numpy().tolist() == [["u", "v"], ["w", "w"]]
