@@ -17,7 +17,7 @@ _HOMES = {
     "audit": "tables",
     "compare": "runs.comparison",
     "open_run": "runs.result",
-    "rank": "selectors",
+    "rank": "selectors.ranking",
     "read_table": "tables",
 }
 __all__ = list(_HOMES)

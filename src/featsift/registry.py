@@ -40,6 +40,15 @@ class Registry:
         entry = self._built_in.get(name) or self._entries[name]
         return load_object(entry) if isinstance(entry, str) else entry
 
+    def name_of(self, kind: type) -> str | None:
+        """The name that a class is registered under, found without importing the others."""
+        for name, entry in self._entries.items():
+            if entry is kind or (
+                str(entry).endswith(f":{kind.__name__}") and self.get(name) is kind
+            ):
+                return name
+        return None
+
     def __contains__(self, name: object) -> bool:
         return name in self._built_in or name in self._entries
 

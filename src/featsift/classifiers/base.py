@@ -86,6 +86,10 @@ class Model(BaseEstimator):
         """Return (rows, outputs), as a `BatchPredictor` does for one candidate."""
         raise NotImplementedError
 
+    def on_columns(self, mask: Bools) -> "Model":
+        """Adjust settings that refer to column positions, for a fit on only these columns."""
+        return self
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Model":
         classifies = is_classifier(self)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)

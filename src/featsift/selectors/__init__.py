@@ -1,0 +1,61 @@
+"""Selection methods, and the one engine that runs them."""
+
+import inspect
+from typing import Any
+
+from featsift.errors import OptionError, unknown_name
+from featsift.optimizers import OPTIMIZERS
+from featsift.registry import Registry, load_object
+
+MEALPY_PREFIX = "mealpy:"
+
+SELECTORS = Registry(
+    "method",
+    "featsift.selectors",
+    {
+        name: f"{__name__}.{path}"
+        for name, path in {
+            "auto": "auto:Auto",
+            "forward": "sequential:Forward",
+            "backward": "sequential:Backward",
+            "all": "sequential:AllColumns",
+            "relieff": "rankers:ReliefF",
+            "multisurf": "rankers:MultiSURF",
+            "anova": "rankers:Anova",
+            "info-gain": "rankers:InfoGain",
+            "mrmr": "rankers:MRMR",
+            "svd": "rankers:SVD",
+            "importance": "rankers:Importance",
+            "fusion": "rankers:Fusion",
+            "grid": "optuna_search:Grid",
+            "tpe": "optuna_search:TPE",
+            "nsga2": "optuna_search:NSGA2",
+        }.items()
+    },
+)
+__all__ = ["SELECTORS", "configured", "method_name"]
+
+
+def configured(name: str, /, **options: Any) -> Any:
+    """Build the method or optimizer called `name`, with these settings."""
+    if name.startswith(MEALPY_PREFIX):
+        adapter = load_object("featsift.optimizers.mealpy_adapter:Mealpy")
+        return adapter(name.removeprefix(MEALPY_PREFIX), **options)
+    if name not in SELECTORS and name not in OPTIMIZERS:
+        raise OptionError(unknown_name("method", name, [*SELECTORS, *OPTIMIZERS, "mealpy:<Class>"]))
+    kind = (SELECTORS if name in SELECTORS else OPTIMIZERS).get(name)
+    known = inspect.signature(kind).parameters
+    for option in options:
+        if option not in known:
+            raise OptionError(unknown_name(f"{name} option", option, known))
+    return kind(**options)
+
+
+def method_name(method: Any) -> str:
+    """The name that a method was given by, or that its class is registered under."""
+    if isinstance(method, str):
+        return method
+    if type(method).__name__ == "Mealpy":
+        return f"{MEALPY_PREFIX}{method.name}"
+    kind = type(method)
+    return SELECTORS.name_of(kind) or OPTIMIZERS.name_of(kind) or kind.__name__

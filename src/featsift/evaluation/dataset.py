@@ -1,0 +1,154 @@
+"""The rows that a search may see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Array, Floats, Ints, Task
+from featsift.classifiers.base import Rows
+from featsift.errors import DataError
+from featsift.tables import Encoder, Table, as_frame, infer_task
+from featsift.tables.targets import as_series
+
+
+@dataclass(frozen=True)
+class Dataset:
+    frame: pd.DataFrame
+    y: Array
+    """Positions in `classes`, or a numeric target."""
+    classes: Array
+    """The user's labels in order; empty for a numeric target."""
+    positive: int | None = None
+    groups: Ints | None = None
+    times: Ints | None = None
+    sample_weight: Floats | None = None
+    named: bool = True
+    """False if the user gave an array, so that their estimator gets arrays too."""
+
+    @classmethod
+    def build(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        task: Task | None = None,
+        groups: Any = None,
+        times: Any = None,
+        sample_weight: Any = None,
+        positive: Any = None,
+    ) -> "Dataset":
+        frame = as_frame(X)
+        if not frame.size:
+            raise DataError(f"X is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
+        target = _one_per_row(y, "y", len(frame))
+        if (task or infer_task(target)) == "classification":
+            codes, classes = _ranks(target)
+            values: Array = codes
+        else:
+            values, classes = _numbers(target, "A regression target"), np.empty(0)
+        if sample_weight is not None:
+            sample_weight = _numbers(
+                _one_per_row(sample_weight, "sample_weight", len(frame)), "sample_weight"
+            )
+            if sample_weight.min() < 0 or not sample_weight.any():
+                raise DataError("sample_weight cannot be negative, or zero for every row.")
+        groups, times = (
+            None if role is None else _ranks(_one_per_row(role, name, len(frame)))[0]
+            for role, name in ((groups, "groups"), (times, "times"))
+        )
+        labels = classes.tolist()
+        # Without a choice, the label 1 is positive, as in scikit-learn.
+        position = next((labels.index(each) for each in (positive, 1) if each in labels), None)
+        if len(labels) != 2:
+            position = position if positive is not None else None
+        elif position is None:
+            position = rarer_class(values)
+        return cls(
+            frame, values, classes, position, groups, times, sample_weight, hasattr(X, "columns")
+        )
+
+    @classmethod
+    def of(cls, table: Table) -> "Dataset":
+        data = cls.build(
+            table.X,
+            table.y,
+            task=table.task,
+            groups=table.groups,
+            times=table.times,
+            positive=table.positive,
+        )
+        if table.positive is None and len(data.classes) == 2:
+            return replace(data, positive=rarer_class(data.y))
+        return data
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints) -> "Dataset":
+        per_row = {name: getattr(self, name) for name in ("y", "groups", "times", "sample_weight")}
+        taken = {name: values[rows] for name, values in per_row.items() if values is not None}
+        return replace(self, frame=self.frame.take(rows).reset_index(drop=True), **taken)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if len(self.classes) else "regression"
+
+    @property
+    def labels(self) -> Array:
+        """The target as the user gave it."""
+        return self.classes[self.y] if len(self.classes) else self.y
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns.tolist())
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.ones(len(self)) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def rows(self) -> Rows:
+        encoder = Encoder().fit(self.frame)
+        return Rows(
+            encoder.transform(self.frame),
+            encoder.categorical_,
+            self.y,
+            len(self.classes),
+            self.weights,
+        )
+
+
+def rarer_class(y: Ints) -> int:
+    """Of two classes, the one with fewer rows; the second if they are level."""
+    return int(2 * y.sum() <= len(y))
+
+
+def _one_per_row(values: Any, name: str, n_rows: int) -> pd.Series:
+    series = as_series(values, name)
+    if len(series) != n_rows:
+        raise DataError(f"X has {n_rows:,} rows but {name} has {len(series):,}.")
+    if missing := int(series.isna().sum()):
+        raise DataError(f"{name} is missing (NaN) in {missing:,} rows. Drop them or fill them in.")
+    return series
+
+
+def _ranks(series: pd.Series) -> tuple[Ints, Array]:
+    """Each row's position among the sorted distinct values, and those values."""
+    codes, values = pd.factorize(series)
+    distinct = pd.Index(values.tolist())
+    order = (
+        distinct.astype(str).argsort() if "mixed" in distinct.inferred_type else distinct.argsort()
+    )
+    return np.argsort(order)[codes].astype(np.int64), distinct[order].to_numpy()
+
+
+def _numbers(series: pd.Series, what: str) -> Floats:
+    values: Floats = pd.to_numeric(series, errors="coerce").to_numpy(float, copy=True)
+    if not np.isfinite(values).all():
+        raise DataError(
+            f"{what} must be finite numbers, but one is {series[~np.isfinite(values)].iloc[0]!r}."
+        )
+    return values

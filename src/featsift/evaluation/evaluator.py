@@ -1,0 +1,225 @@
+"""The evaluator: fixed folds, a cache, a budget and workers, in one place."""
+
+import math
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import joblib
+import numpy as np
+
+from featsift.arrays import Bools, Floats, Params, Task
+from featsift.errors import OptionError, SearchError
+from featsift.evaluation.archive import Archive, Key
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.estimators import estimator_task, resolve_estimator
+from featsift.evaluation.folds import Splitter
+from featsift.evaluation.history import History, keys_of
+from featsift.evaluation.job import Job
+from featsift.evaluation.scoring import Scoring, implied_task
+from featsift.evaluation.subset_model import weight_argument
+from featsift.evaluation.workers import Workers, start_workers
+
+# Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
+WAVE_SECONDS = 0.7
+MAX_CHUNK_OUTPUTS = 2**21
+
+
+class Evaluator:
+    """Score column subsets by cross-validation, on folds that never change.
+
+    >>> from sklearn.datasets import load_iris
+    >>> evaluator = Evaluator(*load_iris(return_X_y=True))
+    >>> evaluator.score([[True, False, False, False], [False, False, True, True]]).argmax()
+    np.int64(1)
+
+    Parameters
+    ----------
+    estimator : a built-in name or any scikit-learn estimator.
+    scoring, cv : as in scikit-learn. A number of folds means shuffled, stratified folds that keep
+        groups and identical rows together.
+    budget, time_limit : the most distinct candidates to score, and the most seconds to go on
+        for. Past either, new candidates score NaN and `exhausted` is true.
+    scheduler : the address of a Dask scheduler to evaluate on.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        estimator: Any = "knn",
+        scoring: Any = "accuracy",
+        cv: Any = 5,
+        n_jobs: int | None = -1,
+        random_state: int = 0,
+        groups: Any = None,
+        sample_weight: Any = None,
+        task: Task | None = None,
+        budget: int | None = None,
+        time_limit: float | None = None,
+        scheduler: str | None = None,
+        device: str = "cpu",
+        archive: Archive | None = None,
+        detail: bool = False,
+    ) -> None:
+        check_limits(budget, time_limit, n_jobs, random_state)
+        self.deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+        if not isinstance(X, Dataset):
+            # The default scoring says nothing about the task, and gives way to R² for numbers.
+            scoring = None if scoring == "accuracy" else scoring
+            task = task or estimator_task(estimator) or implied_task(scoring)
+            X = Dataset.build(X, y, task=task, groups=groups, sample_weight=sample_weight)
+        self.data, self.scoring = X, Scoring.resolve(scoring, X)
+        self.estimator = resolve_estimator(
+            estimator,
+            X.task,
+            random_state,
+            weights_classes=self.scoring.weights_classes,
+            device=device,
+        )
+        if X.sample_weight is not None:
+            weight_argument(self.estimator)
+        self.splitter = Splitter(X, random_state)
+        self.folds = self.splitter.folds(cv)
+        # Leaving out one unit at a time is less noisy than folds, but only stands in for our own.
+        leaves_out = detail and isinstance(cv, Integral) and X.times is None
+        units = self.splitter.units if leaves_out and self.scoring.follows_squared_error else None
+        self.job = Job(X, self.estimator, self.scoring, self.folds, detail, units)
+        self.budget = math.inf if budget is None else budget
+        self.n_jobs, self.scheduler = joblib.effective_n_jobs(n_jobs), scheduler
+        self.history, self.n_replayed = History(X.columns), 0
+        self.on_progress: Callable[[], None] = lambda: None
+        self._archive = archive or Archive()
+        self._stored = self._archive.load()
+        self._workers: Workers | None = None
+        self._seconds_each: float | None = None
+
+    @property
+    def n_evaluations(self) -> int:
+        return len(self.history)
+
+    @property
+    def exhausted(self) -> bool:
+        return len(self.history) >= self.budget or (
+            len(self.history) > 0 and time.monotonic() > self.deadline
+        )
+
+    def score(self, masks: Any, params: Sequence[Params] | None = None) -> Floats:
+        """Return each candidate's mean fold score. An empty or failing one scores NaN.
+
+        `masks` is boolean, (candidates, columns). `params` holds estimator settings per candidate.
+        """
+        masks = self._checked(masks)
+        params = [{}] * len(masks) if params is None else params
+        if len(params) != len(masks):
+            raise OptionError(f"There are {len(masks)} masks but {len(params)} sets of params.")
+        positions = self.evaluate(masks, params)
+        outcomes = self.history.outcomes
+        scores = np.array([math.nan if i is None else outcomes[i].score for i in positions])
+        if np.isnan(scores).all():
+            self.raise_if_all_failed()
+        return scores
+
+    def evaluate(self, masks: Bools, params: Sequence[Params]) -> list[int | None]:
+        """Score what is new, and return positions in `history`; None where nothing was scored."""
+        keys, history = keys_of(masks, params), self.history
+        new: dict[Key, int] = {}
+        for index, (key, filled) in enumerate(zip(keys, masks.any(axis=1).tolist(), strict=True)):
+            if filled and key not in history.positions:
+                new.setdefault(key, index)
+        waiting = list(new.values())[: int(min(self.budget - len(history), len(new)))]
+        while waiting:
+            count = next(
+                (i for i, index in enumerate(waiting) if keys[index] not in self._stored),
+                len(waiting),
+            )
+            if count:
+                wave = waiting[:count]
+                outcomes = [self._stored.pop(keys[index]) for index in wave]
+                self.n_replayed += count
+            elif self.exhausted:
+                break
+            else:
+                wave = waiting[: self._wave_size()]
+                outcomes = self._run(masks[wave], [params[index] for index in wave])
+                self._archive.add([keys[index] for index in wave], outcomes)
+            history.extend(
+                [keys[index] for index in wave], [params[index] for index in wave], outcomes
+            )
+            waiting = waiting[len(wave) :]
+            self.on_progress()
+        return [history.positions.get(key) for key in keys]
+
+    def raise_if_all_failed(self) -> None:
+        errors = self.history.errors()
+        if errors and len(errors) == len(self.history):
+            raise SearchError(
+                f"All {len(errors):,} candidates failed. The first cause: {errors[0]}"
+            )
+
+    def close(self) -> None:
+        """Release the workers. They start again if more is scored."""
+        if self._workers is not None:
+            self._workers.close()
+            self._workers = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _checked(self, masks: Any) -> Bools:
+        array, width = np.atleast_2d(masks), len(self.data.columns)
+        is_binary = array.dtype == bool or np.isin(array, (0, 1)).all()
+        if array.ndim != 2 or array.shape[1] != width or not is_binary:
+            raise OptionError(
+                f"masks must be booleans of shape (candidates, {width}), but they are "
+                f"{array.dtype} of shape {array.shape}."
+            )
+        return array.astype(bool, copy=False)
+
+    def _started(self) -> Workers:
+        if self._workers is None:
+            self._workers = start_workers(self.job, self.n_jobs, self.scheduler)
+            weakref.finalize(self, self._workers.close)
+        return self._workers
+
+    def _wave_size(self) -> int:
+        """Timing decides only how work is parcelled out, never what is scored."""
+        count = self._started().count
+        if self.scheduler is None and (width := getattr(self.job.plan[0], "width", None)):
+            return int(width)
+        if self._seconds_each is None:
+            return count
+        # Several tasks per worker even out their lengths.
+        size = max(WAVE_SECONDS / self._seconds_each, 4 * count)
+        return int(max(min(size, (self.deadline - time.monotonic()) / self._seconds_each), count))
+
+    def _run(self, masks: Bools, params: Sequence[Params]) -> list[Any]:
+        workers, data = self._started(), self.data
+        size = math.ceil(len(masks) / workers.count)
+        if self._seconds_each is not None and workers.count > 1:
+            n_rounds = round(size * self._seconds_each * workers.count / workers.task_seconds)
+            size = math.ceil(size / min(max(n_rounds, 1), 16))
+        n_outputs = sum(len(test) for _, test in self.folds) * max(len(data.classes), 3)
+        size = max(min(size, MAX_CHUNK_OUTPUTS // n_outputs), 1)
+        chunks = [(masks[i : i + size], params[i : i + size]) for i in range(0, len(masks), size)]
+        start = time.perf_counter()
+        outcomes = [outcome for part in workers.run(chunks) for outcome in part]
+        self._seconds_each = (time.perf_counter() - start) / max(len(masks), workers.count)
+        return outcomes
+
+
+def check_limits(budget: Any, time_limit: Any, n_jobs: Any, seed: Any) -> None:
+    if budget is not None and not (isinstance(budget, Integral) and int(budget) >= 1):
+        raise OptionError(f"budget is a whole number of evaluations from 1, not {budget!r}.")
+    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
+        raise OptionError(f"time_limit is a number of seconds above 0, not {time_limit!r}.")
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+        raise OptionError(f"n_jobs is a number of workers, or -1 for every core, not {n_jobs!r}.")
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise OptionError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")

@@ -1,0 +1,193 @@
+"""Scoring candidates on fixed folds. A job is what a worker holds for a whole search."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from featsift.arrays import Bools, Floats, Folds, Ints, Params
+from featsift.classifiers.base import BatchPredictor, Model
+from featsift.errors import MissingExtraError
+from featsift.evaluation import metrics
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.estimators import narrowed
+from featsift.evaluation.scoring import Scoring
+from featsift.evaluation.subset_model import SubsetModel, fit_weighted, model_outputs
+
+N_BLOCKS = 48
+
+
+class Outcome(NamedTuple):
+    score: float
+    """The mean over the folds; NaN for a failure."""
+    error: str | None = None
+    detail: bytes = b""
+    """If asked for: float32 losses on fixed blocks of rows, for paired comparisons."""
+
+
+class Job:
+    """With `units`, a model that can do so predicts each unit from all others, instead of folds."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        estimator: Any,
+        scoring: Scoring,
+        folds: Folds,
+        detail: bool,
+        units: Ints | None,
+    ) -> None:
+        self.data, self.estimator, self.scoring = data, estimator, scoring
+        self.given_folds, self.detail, self.units = folds, detail, units
+
+    def __reduce__(self) -> Any:
+        # What is prepared is rebuilt by each worker, not sent.
+        bare = self.data.take(np.arange(len(self.data)))
+        return Job, (bare, self.estimator, self.scoring, self.given_folds, self.detail, self.units)
+
+    @property
+    def has_fast_path(self) -> bool:
+        return hasattr(self.estimator, "batch_predictor") and self.scoring.from_predictions
+
+    @cached_property
+    def plan(self) -> tuple[BatchPredictor | None, Folds]:
+        if not self.has_fast_path:
+            return None, self.given_folds
+        with single_threaded():
+            if self.units is not None and hasattr(self.estimator, "left_out_predictor"):
+                if predictor := self.estimator.left_out_predictor(self.data.rows, self.units):
+                    return predictor, [(np.arange(len(self.data)),) * 2]
+            return self.estimator.batch_predictor(
+                self.data.rows, self.given_folds
+            ), self.given_folds
+
+    @cached_property
+    def truth(self) -> metrics.Truth:
+        tests = [test for _, test in self.plan[1]]
+        rows, starts = np.concatenate(tests), np.cumsum([0, *map(len, tests)])
+        return metrics.Truth(self.data.y[rows], self.data.weights[rows], starts, self.data.positive)
+
+    def __call__(self, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
+        predictor = self.plan[0]
+        if predictor is None and len(masks) > 1:
+            return self._one_by_one(masks, params)
+        try:
+            if predictor is not None:
+                return self._score(predictor(masks, params))
+            with warnings.catch_warnings():
+                # It would be repeated for every candidate; the final fit still gives it.
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                return self._fit_and_score(masks[0], params[0])
+        except (MissingExtraError, MemoryError):
+            raise
+        except Exception as error:
+            if len(masks) > 1:
+                return self._one_by_one(masks, params)
+            return [Outcome(np.nan, f"{type(error).__name__}: {error}"[:1000])]
+
+    def _one_by_one(self, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
+        return [self(masks[i : i + 1], params[i : i + 1])[0] for i in range(len(masks))]
+
+    def _fit_and_score(self, mask: Bools, params: Params) -> list[Outcome]:
+        data, scoring = self.data, self.scoring
+        template, X = narrowed(self.estimator, params, data.columns, mask), self.columns_of(mask)
+        if isinstance(template, Model):
+            template = SubsetModel(template, [data.columns[i] for i in np.flatnonzero(mask)])
+        scores, outputs, labels = [], [], []
+        for test, model, X_test in self.fitted(template, X):
+            if scoring.metric is None:
+                weights = None if data.sample_weight is None else data.sample_weight[test]
+                scores.append(scoring.call(model, X_test, data.labels[test], weights))
+                continue
+            labels.append(model_outputs(model, X_test, data.classes, self._output_kind))
+            if self.detail and len(data.classes) and self._output_kind != "probabilities":
+                outputs.append(model_outputs(model, X_test, data.classes, "probabilities"))
+        if scores:
+            return self._outcomes(np.array([scores]), None)
+        return self._score(np.vstack(labels)[None], np.vstack(outputs)[None] if outputs else None)
+
+    def columns_of(self, mask: Bools) -> Any:
+        chosen = self.data.frame.iloc[:, mask]
+        return chosen if self.data.named else chosen.to_numpy()
+
+    def fitted(self, template: Any, X: Any) -> Any:
+        """Yield each fold's test rows, its fitted clone of `template`, and its test part of `X`."""
+        labels, weights = self.data.labels, self.data.sample_weight
+        for train, test in self.given_folds:
+            own_weights = None if weights is None else weights[train]
+            model = fit_weighted(clone(template), X.take(train, axis=0), labels[train], own_weights)
+            yield test, model, X.take(test, axis=0)
+
+    @property
+    def _output_kind(self) -> str:
+        if self.scoring.metric in metrics.RANKING_METRICS:
+            return "ranking"
+        return "probabilities" if self.scoring.metric in metrics.PROBABILITY_METRICS else "labels"
+
+    def _score(self, outputs: Floats, probabilities: Floats | None = None) -> list[Outcome]:
+        predictions = metrics.Predictions(self.truth, np.asarray(outputs, dtype=float))
+        scores = self.scoring.fold_scores(predictions, self.data)
+        if self.scoring.metric in metrics.RANKING_METRICS:
+            # A fold with one class has no ranking, for any candidate.
+            scores = scores[:, self._folds_with_two_classes]
+        scores[~np.isfinite(outputs.sum(axis=(1, 2)))] = np.nan
+        if not (self.detail and self.scoring.follows_squared_error):
+            return self._outcomes(scores, None)
+        if probabilities is not None:
+            predictions = metrics.Predictions(self.truth, probabilities)
+        order, starts, shares = self._blocks
+        losses = metrics.squared_errors(predictions)[:, order] * shares
+        return self._outcomes(scores, np.add.reduceat(np.ascontiguousarray(losses), starts, axis=1))
+
+    def _outcomes(self, fold_scores: Floats, block_losses: Floats | None) -> list[Outcome]:
+        means = np.ascontiguousarray(fold_scores).mean(axis=1).tolist()
+        details = (-fold_scores if block_losses is None else block_losses).astype(np.float32)
+        return [
+            Outcome(mean, None, details[i].tobytes() if self.detail else b"")
+            if mean - mean == 0
+            else Outcome(np.nan, f"the score was {mean}")
+            for i, mean in enumerate(means)
+        ]
+
+    @cached_property
+    def _folds_with_two_classes(self) -> Any:
+        mixed = np.array(
+            [np.ptp(part) > 0 for part in np.split(self.truth.y, self.truth.starts[1:-1])]
+        )
+        return mixed if mixed.any() else slice(None)
+
+    @cached_property
+    def _blocks(self) -> tuple[Ints, Ints, Floats]:
+        """Rows by block, where blocks start, and weights that make the mean block a relative loss."""
+        truth, rows = self.truth, np.concatenate([test for _, test in self.plan[1]])
+        # Rows of one unit err together, so they share a block.
+        related = rows if self.units is None else self.units[rows]
+        blocks = np.unique(related, return_inverse=True)[1] % N_BLOCKS
+        shares = truth.weights.copy()
+        if len(self.data.classes):
+            if self.scoring.class_wise:
+                shares /= np.maximum(np.bincount(truth.y, shares), 1e-300)[truth.y]
+            blind = 1 - ((np.bincount(truth.y, shares) / shares.sum()) ** 2).sum()
+        else:
+            blind = truth.y.var()
+        order = np.argsort(blocks, kind="stable")
+        starts = np.flatnonzero(np.diff(blocks[order], prepend=-1))
+        return order, starts, shares[order] * len(starts) / (shares.sum() * (blind or 1))
+
+
+@lru_cache(maxsize=1)
+def _thread_libraries(n_modules: int) -> ThreadpoolController:
+    # Finding them takes milliseconds, and only an import can add one.
+    return ThreadpoolController()
+
+
+def single_threaded() -> AbstractContextManager[Any]:
+    """Pin BLAS and OpenMP, so that workers do not multiply threads or change any rounding."""
+    return _thread_libraries(len(sys.modules)).limit(limits=1)  # type: ignore[no-any-return]

@@ -1,0 +1,235 @@
+"""Every metric, for many candidates and folds at once. A zero denominator gives 0."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from featsift.arrays import Array, Floats, Ints
+from featsift.compiling import kernel
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The true targets of each fold's test rows in turn."""
+
+    y: Array
+    weights: Floats
+    starts: Ints
+    """Where each fold begins, and where the last ends."""
+    positive: int | None = None
+    normal: int | None = None
+
+    def mean(self, values: Floats) -> Floats:
+        """Weighted means per fold, along the last axis."""
+        starts = self.starts[:-1]
+        totals = np.add.reduceat(values * self.weights, starts, axis=-1)
+        return _ratio(totals, np.add.reduceat(self.weights, starts))
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Outputs of shape (candidates, rows, outputs). Each metric gives (candidates, folds)."""
+
+    truth: Truth
+    outputs: Floats
+    chosen: Ints | None = None
+    """The predicted classes, where they may differ from the highest output."""
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Hits, true rows and predicted rows, as (3, candidates, folds, classes)."""
+        n_classes, truth = self.outputs.shape[2], self.truth
+        outputs = self.outputs if self.chosen is None else np.eye(n_classes)[self.chosen]
+        return _count(outputs, truth.y, truth.weights, truth.starts)
+
+    @property
+    def errors(self) -> Floats:
+        return np.asarray(self.outputs[..., 0] - self.truth.y)
+
+    @property
+    def true_class_outputs(self) -> Floats:
+        return self.outputs[:, np.arange(len(self.truth.y)), self.truth.y]
+
+    def ranking(self, label: int) -> Floats:
+        """ROC AUC and average precision of one class against the rest."""
+        scores, truth = np.ascontiguousarray(self.outputs[..., label]), self.truth
+        bounds = zip(truth.starts, truth.starts[1:], strict=False)
+        order = np.hstack([start + scores[:, start:end].argsort() for start, end in bounds])
+        return _rank_curves(scores, order, truth.y == label, truth.weights, truth.starts)
+
+
+Metric = Callable[[Predictions], Floats]
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.asarray(top / np.where(bottom == 0, np.inf, bottom))
+
+
+# Each takes true positives, false positives, false negatives and true negatives.
+ONE_VS_REST: dict[str, Callable[..., Floats]] = {
+    "precision": lambda tp, fp, fn, tn: _ratio(tp, tp + fp),
+    "recall": lambda tp, fp, fn, tn: _ratio(tp, tp + fn),
+    "specificity": lambda tp, fp, fn, tn: _ratio(tn, tn + fp),
+    "f1": lambda tp, fp, fn, tn: _ratio(2 * tp, 2 * tp + fp + fn),
+    "threat_score": lambda tp, fp, fn, tn: _ratio(tp, tp + fp + fn),
+    "false_alarm_rate": lambda tp, fp, fn, tn: _ratio(fp, fp + tn),
+    "false_negative_rate": lambda tp, fp, fn, tn: _ratio(fn, fn + tp),
+    "ovr_accuracy": lambda tp, fp, fn, tn: _ratio(tp + tn, tp + fp + fn + tn),
+    "ovr_mcc": lambda tp, fp, fn, tn: _ratio(
+        tp * tn - fp * fn, np.sqrt(np.abs((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
+    ),
+}
+
+
+def cells(predictions: Predictions) -> Floats:
+    """The four cells of each class's one-vs-rest table."""
+    hits, true, predicted = predictions.counts
+    rest = true.sum(axis=-1, keepdims=True) - true - predicted + hits
+    return np.stack([hits, predicted - hits, true - hits, rest])
+
+
+def averaged(name: str, average: str | None, predictions: Predictions) -> Floats:
+    """A one-vs-rest metric. Without `average`: the positive class of two, else the macro mean."""
+    formula, table, (_, true, predicted) = ONE_VS_REST[name], cells(predictions), predictions.counts
+    if average is None and true.shape[-1] == 2:
+        positive, normal = predictions.truth.positive, predictions.truth.normal
+        label = positive if positive is not None else 1 - (normal or 0)
+        return formula(*table[..., label])
+    if average is None and name.startswith("false") and predictions.truth.normal is not None:
+        # All attacks count as one class, whose table mirrors the normal class's.
+        return formula(*table[::-1, ..., predictions.truth.normal])
+    occurs = true + predicted > 0
+    if average == "micro":
+        return formula(*(table * occurs).sum(axis=-1))
+    shares = true if average == "weighted" else occurs
+    return _ratio((formula(*table) * shares).sum(axis=-1), shares.sum(axis=-1))
+
+
+def accuracy(predictions: Predictions) -> Floats:
+    hits, true, _ = predictions.counts.sum(axis=-1)
+    return _ratio(hits, true)
+
+
+def balanced_accuracy(predictions: Predictions) -> Floats:
+    hits, true, _ = predictions.counts
+    return _ratio(_ratio(hits, true).sum(axis=-1), (true > 0).sum(axis=-1))
+
+
+def _beyond_chance(predictions: Predictions) -> tuple[Floats, Floats, Floats, Floats]:
+    hits, true, predicted = predictions.counts
+    total, chance = true.sum(axis=-1), (true * predicted).sum(axis=-1)
+    spreads = (total**2 - (each**2).sum(axis=-1) for each in (true, predicted))
+    return hits.sum(axis=-1) * total - chance, total**2 - chance, next(spreads), next(spreads)
+
+
+def mcc(predictions: Predictions) -> Floats:
+    gain, _, true_spread, predicted_spread = _beyond_chance(predictions)
+    return _ratio(gain, np.sqrt(np.maximum(true_spread * predicted_spread, 0)))
+
+
+def kappa(predictions: Predictions) -> Floats:
+    return _ratio(*_beyond_chance(predictions)[:2])
+
+
+def _over_classes(curve: int, predictions: Predictions) -> Floats:
+    """The positive class's area, or the mean over the classes present. NaN if only one is."""
+    n_classes, positive = predictions.outputs.shape[2], predictions.truth.positive
+    labels = range(n_classes) if n_classes != 2 else [1 if positive is None else positive]
+    areas = np.array([predictions.ranking(label)[curve] for label in labels])
+    n_present = np.isfinite(areas).sum(axis=0)
+    return np.where(n_present > 0, _ratio(np.nansum(areas, axis=0), n_present), np.nan)
+
+
+def log_loss(predictions: Predictions) -> Floats:
+    tiny = np.finfo(float).eps
+    return -predictions.truth.mean(np.log(predictions.true_class_outputs.clip(tiny, 1 - tiny)))
+
+
+def squared_errors(predictions: Predictions) -> Floats:
+    """Per row: the Brier loss over all classes, or the squared error of a number."""
+    if predictions.truth.y.dtype.kind == "f":
+        return predictions.errors**2
+    squares = np.einsum("crk,crk->cr", predictions.outputs, predictions.outputs)
+    return np.asarray(1 - 2 * predictions.true_class_outputs + squares)
+
+
+def mse(predictions: Predictions) -> Floats:
+    return predictions.truth.mean(squared_errors(predictions))
+
+
+def r2(predictions: Predictions) -> Floats:
+    truth, error = predictions.truth, mse(predictions)
+    variance = truth.mean((truth.y - np.repeat(truth.mean(truth.y), np.diff(truth.starts))) ** 2)
+    return np.where(variance > 0, 1 - _ratio(error, variance), error == 0)
+
+
+LABEL_METRICS: dict[str, Metric] = {
+    "accuracy": accuracy,
+    "balanced_accuracy": balanced_accuracy,
+    "mcc": mcc,
+    "kappa": kappa,
+    **{name: partial(averaged, name, None) for name in ONE_VS_REST},
+    **{
+        f"{name}_{average}": partial(averaged, name, average)
+        for name in ("precision", "recall", "specificity", "f1", "threat_score")
+        for average in ("macro", "micro", "weighted")
+    },
+}
+RANKING_METRICS: dict[str, Metric] = {
+    "roc_auc": partial(_over_classes, 0),
+    "average_precision": partial(_over_classes, 1),
+}
+PROBABILITY_METRICS: dict[str, Metric] = {
+    "log_loss": log_loss,
+    "brier": lambda predictions: mse(predictions) / (2 if predictions.outputs.shape[2] == 2 else 1),
+}
+REGRESSION_METRICS: dict[str, Metric] = {
+    "r2": r2,
+    "rmse": lambda predictions: np.sqrt(mse(predictions)),
+    "mae": lambda predictions: predictions.truth.mean(np.abs(predictions.errors)),
+    "mse": mse,
+}
+METRICS = LABEL_METRICS | RANKING_METRICS | PROBABILITY_METRICS | REGRESSION_METRICS
+
+
+@kernel()
+def _count(outputs: Floats, y: Ints, weights: Floats, starts: Ints) -> Floats:
+    n_candidates, _, n_classes = outputs.shape
+    counts = np.zeros((3, n_candidates, len(starts) - 1, n_classes))
+    for candidate in range(n_candidates):
+        for fold in range(len(starts) - 1):
+            for row in range(starts[fold], starts[fold + 1]):
+                best, highest = 0, outputs[candidate, row, 0]
+                for label in range(1, n_classes):
+                    output = outputs[candidate, row, label]
+                    best, highest = label if output > highest else best, max(output, highest)
+                counts[0, candidate, fold, best] += weights[row] * (best == y[row])
+                counts[1, candidate, fold, y[row]] += weights[row]
+                counts[2, candidate, fold, best] += weights[row]
+    return counts
+
+
+@kernel()
+def _rank_curves(
+    scores: Floats, order: Ints, is_positive: Array, weights: Floats, starts: Ints
+) -> Floats:
+    """Areas under the ROC and precision-recall curves, walking down from the highest score."""
+    areas = np.empty((2, len(scores), len(starts) - 1))
+    for candidate in range(len(scores)):
+        for fold in range(len(starts) - 1):
+            roc = precision = hits = alarms = new_hits = new_alarms = 0.0
+            for place in range(starts[fold + 1] - 1, starts[fold] - 1, -1):
+                row = order[candidate, place]
+                new_hits += weights[row] * is_positive[row]
+                new_alarms += weights[row] * (not is_positive[row])
+                last = place == starts[fold]
+                if last or scores[candidate, order[candidate, place - 1]] != scores[candidate, row]:
+                    roc += new_alarms * (hits + new_hits / 2)
+                    hits, alarms = hits + new_hits, alarms + new_alarms
+                    precision += new_hits * hits / max(hits + alarms, 1e-300)
+                    new_hits = new_alarms = 0.0
+            areas[0, candidate, fold] = roc / (hits * alarms)
+            areas[1, candidate, fold] = precision / hits
+    return areas

@@ -1,0 +1,220 @@
+"""The one search, behind FeatureSelector, Study, compare and the recipes."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Bools, Floats, Params
+from featsift.errors import DataError, SearchError
+from featsift.evaluation import Evaluator
+from featsift.evaluation.archive import Archive
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.estimators import (
+    estimator_cost,
+    estimator_name,
+    narrowed,
+    resolve_estimator,
+)
+from featsift.evaluation.folds import Splitter
+from featsift.evaluation.history import History
+from featsift.evaluation.scoring import Scoring
+from featsift.evaluation.subset_model import SubsetModel
+from featsift.search_spaces import BoundSpace
+from featsift.selectors.estimator_choice import choose_estimator
+from featsift.selectors.options import Options, as_method
+from featsift.selectors.search import Search, SearchOver
+
+# Called with the candidates scored so far, and the budget.
+Progress = Callable[[int, int], None]
+
+TUNING_BUDGET = 40
+LARGEST_GRID = 100_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    history: History
+    fitness: Floats
+    eligible: Bools
+    """False for failures and partial fits."""
+    winner: int
+    estimator: Any
+    """Unfitted, seeded, and with the fixed hyperparameters set."""
+    estimator_name: str
+    fixed_params: Params
+    scoring: Scoring
+    costs: Floats | None
+    n_rows: int
+    n_replayed: int
+    notes: list[str]
+    interrupted: bool
+
+    @property
+    def mask(self) -> Bools:
+        return np.asarray(self.history.masks([self.winner])[0])
+
+    @property
+    def features(self) -> list[str]:
+        return self.history.features(self.winner)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.params_of(self.winner)
+
+    @property
+    def score(self) -> float:
+        return self.history.outcomes[self.winner].score
+
+    def params_of(self, position: int) -> dict[str, Any]:
+        return {**self.fixed_params, **self.history.params[position]}
+
+    def frame(self) -> pd.DataFrame:
+        return self.history.frame(fitness=self.fitness)
+
+    def model(self, mask: Bools | None = None) -> SubsetModel:
+        """The unfitted winner, or a model with its hyperparameters on other columns."""
+        mask, columns = self.mask if mask is None else mask, self.history.columns
+        estimator = narrowed(self.estimator, self.params, columns, mask)
+        return SubsetModel(estimator, [columns[i] for i in np.flatnonzero(mask)])
+
+
+def select(
+    data: Dataset,
+    options: Options,
+    archive: Archive | None = None,
+    progress: Progress | None = None,
+) -> Selection:
+    """Search all of `data`. On Ctrl-C, return the best so far, marked as interrupted."""
+    start, archive, notes = time.monotonic(), archive or Archive(), []
+    method, space = as_method(options.method), options.space.bind(data.columns)
+    if np.ptp(data.y) == 0:
+        raise DataError(
+            "The target has only one class or value in these rows, so there is nothing to predict."
+        )
+    scoring = Scoring.resolve(options.scoring, data)
+    if options.scoring == "auto":
+        notes.append(
+            f"Scoring by {scoring.name}" + scoring.weights_classes * ", with class weights" + "."
+        )
+    name, settings = options.estimator, {}
+    if name == "auto":
+        name, settings, note = choose_estimator(data, space, scoring, options, archive)
+        notes.append(note)
+    fixed = settings | dict(space.fixed)
+    estimator = resolve_estimator(
+        name,
+        data.task,
+        options.seed,
+        weights_classes=scoring.weights_classes,
+        device=options.device,
+    ).set_params(**fixed)
+    if options.max_rows is not None and isinstance(options.cv, Integral):
+        limit = options.max_rows
+        if len(data) > limit:
+            notes.append(
+                f"Searched a stratified sample of about {limit:,} of the {len(data):,} rows."
+            )
+            data = data.take(Splitter(data, options.seed).sample(limit))
+
+    tuner, budget, tuning_budget = _plan(method, space, options, estimator, data)
+    time_limit = options.time_limit and max(options.time_limit - (time.monotonic() - start), 1e-9)
+    with Evaluator(
+        data,
+        estimator=estimator,
+        scoring=scoring,
+        cv=options.cv,
+        n_jobs=options.n_jobs,
+        random_state=options.seed,
+        budget=budget,
+        time_limit=time_limit,
+        scheduler=options.scheduler,
+        archive=archive,
+        detail=getattr(method, "wants_block_losses", False),
+    ) as evaluator:
+        if progress is not None:
+            evaluator.on_progress = lambda: progress(
+                evaluator.n_evaluations, budget + tuning_budget
+            )
+        search = Search(evaluator, space, options.seed, options.size_weight, archive)
+        winner, interrupted = _run(search, method, tuner, tuning_budget)
+
+    history = search.history
+    fitness = search.fitness(history.scores(), history.sizes())
+    eligible = np.isfinite(fitness)
+    eligible[list(search.partial)] = False
+    if errors := history.errors():
+        notes.append(
+            f"{len(errors):,} of {len(history):,} candidates failed. The first cause: {errors[0]}"
+        )
+    if time.monotonic() > evaluator.deadline and search.remaining:
+        notes.append(f"The time limit ended the search after {len(history):,} evaluations.")
+    notes += evaluator.splitter.notes + search.notes
+    return Selection(
+        history, fitness, eligible, winner, estimator, estimator_name(name), fixed, scoring,
+        space.costs, len(data), evaluator.n_replayed, notes, interrupted,
+    )  # fmt: skip
+
+
+def default_budget(estimator: Any, n_rows: int) -> int:
+    """Thousands of evaluations for `knn` on a small table, dozens for `forest` on a long one."""
+    return int(np.clip(3000 / estimator_cost(estimator) * min(1, 5000 / n_rows), 40, 3000))
+
+
+def _plan(
+    method: Any, space: BoundSpace, options: Options, estimator: Any, data: Dataset
+) -> tuple[Any, int, int]:
+    """The tuner, if any, and the budgets for selection and for tuning."""
+
+    def budget_for(method: Any, usual: int) -> int:
+        return LARGEST_GRID if getattr(method, "exhaustive", False) else usual
+
+    budget = options.budget or default_budget(estimator, len(data))
+    if options.tune is not None:
+        tuner = as_method(options.tune)
+        return tuner, budget, options.tune_budget or budget_for(tuner, TUNING_BUDGET)
+    if not space.ranges or getattr(method, "tunes_params", False):
+        fits = getattr(method, "exhaustive", False) and space.count(LARGEST_GRID) < LARGEST_GRID
+        return None, options.budget or (LARGEST_GRID if fits else budget), 0
+    # The method only picks columns, so a part of its budget goes to the hyperparameters.
+    tuning_budget = min(TUNING_BUDGET, budget // 3)
+    return as_method("tpe"), budget - tuning_budget, tuning_budget
+
+
+def _run(search: Search, method: Any, tuner: Any, tuning_budget: int) -> tuple[int, bool]:
+    """Select, then tune. Return the winner's position, and whether Ctrl-C ended it."""
+    space, history = search.space, search.history
+    if tuner is not None:
+        search.space = replace(space, ranges={})
+    interrupted = _attempt(lambda: method.run(search))
+    winner = search.winner()
+    if winner is not None and tuner is not None and tuning_budget and not interrupted:
+        search.space, search.evaluator.budget = space, len(history) + tuning_budget
+        mask = history.masks([winner])[0]
+        interrupted = _attempt(lambda: tuner.tune(search, mask))
+        packed = history.keys[winner][0]
+        winner = search.winner(np.array([each == packed for each, _ in history.keys]))
+    if winner is None:
+        if interrupted:
+            raise KeyboardInterrupt
+        search.evaluator.raise_if_all_failed()
+        raise SearchError(
+            "The search ended before any candidate was fitted in full. Give it more time or budget."
+        )
+    for study in search.trials:
+        search.archive.keep_trials(study)
+    return winner, interrupted
+
+
+def _attempt(stage: Callable[[], None]) -> bool:
+    try:
+        stage()
+    except SearchOver:
+        pass
+    except KeyboardInterrupt:
+        return True
+    return False
