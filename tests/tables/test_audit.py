@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,3 +106,10 @@ def test_text_with_one_pattern_is_no_copy_and_repeats_ignore_identifiers():
     X = pd.DataFrame({"p": list("ab") * 20, "q": list("uv") * 20, "id": range(40)})
     found = audit(Table(X.assign(r=X["p"]), np.arange(40) // 20))
     assert (list(found.excluded), found.n_repeated_rows) == (["id", "r"], 38)
+
+
+@pytest.mark.parametrize("y", [BINARY, AMOUNT])
+@pytest.mark.parametrize("wrap", [Decimal, lambda number: [number]])
+def test_cells_that_are_python_objects(wrap, y):
+    found = check([wrap(i % 5) for i in range(N)], y)
+    assert (found.excluded, found.leaks) == ({}, {})

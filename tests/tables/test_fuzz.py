@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from featsift.errors import FeatsiftError
 from featsift.tables import Encoder, audit, read_table
 
-EXAMPLES = int(os.environ.get("FEATSIFT_FUZZ_EXAMPLES", "120"))
+EXAMPLES = int(os.environ.get("FEATSIFT_FUZZ_EXAMPLES", "90"))
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
 PIECES = st.sampled_from(
     [

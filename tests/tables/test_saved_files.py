@@ -227,3 +227,14 @@ def test_limits_and_absent_files(read, monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "MAX_ROWS", 20)
     with pytest.raises(DataError, match="30 rows"):
         read(CLEAN)
+
+
+def test_points_that_group_digits_in_one_column_do_so_in_all(read):
+    table = read("big;small;label\n1.234.567;1.234;a\n2.000.000;2.500;b\n")
+    assert table.X.to_dict("list") == {"big": [1234567, 2000000], "small": [1234, 2500]}
+
+
+def test_line_breaks_in_cells_that_start_late_in_a_long_file(read):
+    rows = ["1,plain,a"] * 200 + ['2,"one\ntwo\nthree",b'] * 120_000
+    table = read("\n".join(["x,text,label", *rows]))
+    assert table.X["text"].value_counts().to_dict() == {"one\ntwo\nthree": 120_000, "plain": 200}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Array, Bools
+from featsift.tables.encoding import as_floats
 from featsift.tables.frames import factorize, kind_of
 
 # In fewer rows than this, distinct values are no sign of anything.
@@ -39,11 +40,13 @@ def identifier_reason(column: pd.Series) -> str | None:
     present = column.dropna()
     if len(present) < _MIN_ROWS:
         return None
-    if _PORT_NAME.fullmatch(str(column.name)) and present.nunique() > 10:
+    if _PORT_NAME.fullmatch(str(column.name)) and len(factorize(present)[1]) > 10:
         return "port number"
     kind = kind_of(column)
     if kind == "number":
-        return _number_reason(str(column.name), pd.to_numeric(present).to_numpy())
+        is_integer = present.dtype.kind in "iu"
+        values = present.to_numpy() if is_integer else as_floats(present, kind)
+        return _number_reason(str(column.name), values)
     if kind == "date":
         dates = pd.to_datetime(present, utc=True)
         has_clock = (dates - dates.dt.normalize()).nunique() > 2

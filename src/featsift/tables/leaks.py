@@ -109,8 +109,9 @@ class QuantityLeaks:
     def judge(self, column: pd.Series) -> Finding | None:
         kind = kind_of(column)
         if kind == "category":
-            values = pd.Series(self.y).groupby(factorize(column)[0]).transform("mean").to_numpy()
-            if 5 * column.nunique() > len(column):
+            codes, distinct = factorize(column)
+            values = pd.Series(self.y).groupby(codes).transform("mean").to_numpy()
+            if 5 * len(distinct) > len(column):
                 return None
         else:
             values = as_floats(column, kind)

@@ -32,7 +32,10 @@ def looks_like_number(cell: str) -> bool:
 def plain_numbers(cells: pd.Series, missing: pa.Array) -> tuple[pd.Series, str | None] | None:
     """The quick way for a column of bare numbers: its values and decimal mark, or else None."""
     texts = pc.utf8_trim_whitespace(pa.array(cells))
-    marked = [text for text in texts[:200].to_pylist() if text and _MARKED.search(text)]
+    first = [text.lower() for text in texts[:200].to_pylist() if text]
+    if first and not looks_like_number(first[0]) and first[0] not in missing.to_pylist():
+        return None
+    marked = filter(_MARKED.search, first)
     mark = next(("," if "," in text else "." for text in marked if not _GROUPED.match(text)), None)
     texts = pc.if_else(pc.is_in(pc.utf8_lower(texts), missing), None, texts)
     # Any mark but the one that the first cells prove needs a closer look.

@@ -133,9 +133,11 @@ def _read(path: Path, head: bytes, encoding: str, options: FileOptions) -> Sheet
     sheet = None
     if text.separator != " " and f"{text.separator} {text.quote}" not in opening:
         numeric = _plain_columns([row for _, row in body], width, options)
+        # Allowing for line breaks in cells slows Arrow's threads, so it waits for a sign of one.
+        multiline = text.quote in opening and any("\n" in "".join(row) for _, row in body)
         for floats in (numeric, set()) if numeric else (numeric,):
             with suppress(pa.ArrowInvalid):
-                sheet = to_sheet(_read_regular(text, first_line, width, floats, opening), None)
+                sheet = to_sheet(_read_regular(text, first_line, width, floats, multiline), None)
             if sheet and not (floats and _has_decimal_commas(sheet, options)):
                 break
     sheet = sheet or to_sheet(*_read_row_by_row(text, first_line, start))
@@ -193,12 +195,12 @@ def _has_decimal_commas(sheet: Sheet, options: FileOptions) -> bool:
     return any(
         TextColumn(sheet, name, options.missing).decimal_mark == ","
         for name in sheet.text_columns()
-        if sheet.frame[name].str.contains(",", regex=False).any()
+        if sheet.frame[name].str.contains(r"\d,\d|\.\d{3}\.").any()
     )
 
 
 def _read_regular(
-    text: _Text, first_line: int, width: int, floats: set[int], head: str
+    text: _Text, first_line: int, width: int, floats: set[int], multiline: bool
 ) -> pa.Table:
     names = [str(position) for position in range(width)]
     with open_for_arrow(text.path) as stream:
@@ -213,7 +215,7 @@ def _read_regular(
             arrow_csv.ParseOptions(
                 delimiter=text.separator,
                 quote_char=text.quote,
-                newlines_in_values=text.quote in head or not floats,
+                newlines_in_values=multiline or not floats,
             ),
             arrow_csv.ConvertOptions(
                 column_types={

@@ -16,7 +16,7 @@ from featsift.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES
 
 _HEAD_BYTES = 2**18
 _ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251"),
+    *("utf_8", "utf_16", "utf_32", "cp1252", "cp1251"),
     *("gb18030", "big5", "cp932", "cp949"),
 ]
 
@@ -86,14 +86,10 @@ def find_encoding(path: Path, sample: bytes, given: str | None) -> str:
     if not matches:
         raise not_text(path)
     # A few accents fit many encodings, so the two commonest go first.
-    best = max(
-        matches,
-        key=lambda each: (
-            "utf_8" in each.could_be_from_charset,
-            "cp1252" in each.could_be_from_charset and each.chaos < 0.2,
-        ),
-    )
-    return codecs.lookup(best.encoding).name.replace("ascii", "utf-8")
+    for name, most_chaos in (("utf_8", 100), ("cp1252", 0.2)):
+        if any(name in each.could_be_from_charset and each.chaos < most_chaos for each in matches):
+            return codecs.lookup(name).name
+    return codecs.lookup(matches[0].encoding).name
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
