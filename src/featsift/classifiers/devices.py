@@ -1,0 +1,49 @@
+"""Where JAX runs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from featsift.errors import OptionError, import_extra, unknown_name
+
+DEVICES = ("cpu", "gpu")
+
+
+@contextmanager
+def restored_environment() -> Iterator[None]:
+    """Undo what JAX and Keras write to the environment as they start."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before.items() - os.environ.items())
+
+
+@cache
+def import_jax() -> Any:
+    with restored_environment():
+        jax = import_extra("jax", "neural")
+        jax.devices()
+    return jax
+
+
+def jax_device(name: str) -> Any:
+    """Return the first JAX device of the kind `name`: ``"cpu"`` or ``"gpu"``."""
+    if name not in DEVICES:
+        raise OptionError(unknown_name("device", name, DEVICES))
+    jax = import_jax()
+    try:
+        return jax.devices(name)[0]
+    except RuntimeError as error:
+        way_out = {
+            "gpu": 'Use device "cpu", or on a machine with an NVIDIA card run: '
+            'pip install "jax[cuda12]"',
+            "cpu": "Add cpu to the JAX_PLATFORMS environment variable, or unset it.",
+        }
+        raise OptionError(
+            f"Device {name!r} was asked for, but JAX finds no {name.upper()}. {way_out[name]}"
+        ) from error

@@ -1,0 +1,20 @@
+"""Keras and JAX, imported so that Keras runs on JAX and the environment stays as it was."""
+
+import os
+from typing import Any
+
+from featsift.classifiers.devices import import_jax, restored_environment
+from featsift.errors import OptionError, import_extra
+
+jax = import_jax()
+jnp = jax.numpy
+
+with restored_environment():
+    os.environ["KERAS_BACKEND"] = "jax"
+    keras: Any = import_extra("keras", "neural")
+
+if keras.config.backend() != "jax":
+    raise OptionError(
+        f"featsift's networks run on JAX, but Keras is already loaded on "
+        f"{keras.config.backend()}. Set KERAS_BACKEND=jax before importing Keras."
+    )

@@ -1,0 +1,321 @@
+"""The five networks as scikit-learn estimators. `Network` documents their shared parameters."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from featsift.arrays import Array, Floats
+from featsift.classifiers.base import Rows
+from featsift.classifiers.networks.base import Network
+from featsift.classifiers.networks.inputs import N_BINS, Preparation, prepare, to_bins
+from featsift.classifiers.validation import one_of, whole_number
+from featsift.errors import OptionError
+
+MAX_KERNEL_SIZE = 15
+
+
+def _per_layer(value: Any, n_layers: int) -> list[Any]:
+    """One value for all layers, or a sequence cut to length or continued with its last value."""
+    values = list(value) if np.ndim(value) and len(value) else [value]
+    return (values + values[-1:] * n_layers)[:n_layers]
+
+
+def _rates(dropout: Any, n_layers: int) -> list[float]:
+    rates = _per_layer(dropout, n_layers)
+    if not all(isinstance(rate, Real) and 0 <= float(rate) < 1 for rate in rates):
+        raise OptionError(f"dropout must be at least 0 and below 1, not {dropout!r}.")
+    return [float(rate) for rate in rates]
+
+
+class _Stack(Network):
+    units: int | Sequence[int]
+    n_layers: int | None
+    activation: str
+    dropout: float | Sequence[float]
+
+    _architecture = "stack"
+    _recurrent: ClassVar[bool]
+    _widths: ClassVar[dict[str, int]] = {"cpu": 1, "gpu": 32}
+
+    def _depth(self) -> int:
+        if self.n_layers is not None:
+            return whole_number("n_layers", self.n_layers)
+        return max(np.size(self.units), 1) if np.ndim(self.units) else 2
+
+    def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "columns": columns,
+            "units": [whole_number("units", n) for n in _per_layer(self.units, self._depth())],
+            "activation": one_of("activation", self.activation, ("relu", "tanh", "sigmoid")),
+            "recurrent": self._recurrent,
+        }
+
+    def _dropout_rates(self) -> list[float]:
+        return _rates(self.dropout, self._depth())
+
+
+class FFNNClassifier(_Stack):
+    """Dense layers with dropout.
+
+    `units` and `dropout` are one number for every layer, or one per layer. `n_layers` defaults
+    to the length of `units`, or to 2 if that is a number.
+    """
+
+    cost = 100.0
+    _recurrent = False
+
+    def __init__(
+        self,
+        *,
+        units: int | Sequence[int] = (48, 128, 88, 188),
+        n_layers: int | None = None,
+        activation: str = "relu",
+        dropout: float | Sequence[float] = (0.25, 0.45, 0.25, 0.3),
+        epochs: int = 30,
+        batch_size: int | None = None,
+        learning_rate: float = 0.001,
+        schedule: str = "cosine",
+        optimizer: str = "adam",
+        patience: int | None = 5,
+        scaling: str = "quantile",
+        class_weight: str | None = None,
+        device: str = "cpu",
+        categorical_features: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.units = units
+        self.n_layers = n_layers
+        self.activation = activation
+        self.dropout = dropout
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.optimizer = optimizer
+        self.patience = patience
+        self.scaling = scaling
+        self.class_weight = class_weight
+        self.device = device
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+
+class LSTMClassifier(_Stack):
+    """LSTM layers that read each row as a sequence of length 1, so row order does not matter.
+
+    `units`, `n_layers` and `dropout` are as in `FFNNClassifier`.
+    """
+
+    cost = 200.0
+    _recurrent = True
+
+    def __init__(
+        self,
+        *,
+        units: int | Sequence[int] = (100, 64, 32),
+        n_layers: int | None = None,
+        activation: str = "relu",
+        dropout: float | Sequence[float] = 0.0,
+        epochs: int = 30,
+        batch_size: int | None = None,
+        learning_rate: float = 0.001,
+        schedule: str = "cosine",
+        optimizer: str = "adam",
+        patience: int | None = 5,
+        scaling: str = "quantile",
+        class_weight: str | None = None,
+        device: str = "cpu",
+        categorical_features: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.units = units
+        self.n_layers = n_layers
+        self.activation = activation
+        self.dropout = dropout
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.optimizer = optimizer
+        self.patience = patience
+        self.scaling = scaling
+        self.class_weight = class_weight
+        self.device = device
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+
+class CNNClassifier(Network):
+    """Two convolutions over an image with one row per column, one-hot in 101 bins.
+
+    `pooling` is "max", "average" or "global", which averages the whole second image. "quantile"
+    scaling gives bins of equal counts, and "minmax" bins of equal width.
+    """
+
+    cost = 2000.0
+    _architecture = "cnn"
+    _input_dtype = "uint8"
+    _widths: ClassVar[dict[str, int]] = {"cpu": 1, "gpu": 4}
+
+    def __init__(
+        self,
+        *,
+        kernel_size: int = 3,
+        filters: int = 16,
+        second_filters: int = 32,
+        pooling: str = "max",
+        epochs: int = 30,
+        batch_size: int | None = 32,
+        learning_rate: float = 0.001,
+        schedule: str = "cosine",
+        optimizer: str = "adam",
+        patience: int | None = 5,
+        scaling: str = "quantile",
+        class_weight: str | None = None,
+        device: str = "cpu",
+        categorical_features: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.kernel_size = kernel_size
+        self.filters = filters
+        self.second_filters = second_filters
+        self.pooling = pooling
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.optimizer = optimizer
+        self.patience = patience
+        self.scaling = scaling
+        self.class_weight = class_weight
+        self.device = device
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
+        kernel_size = whole_number("kernel_size", self.kernel_size)
+        if kernel_size > MAX_KERNEL_SIZE:
+            raise OptionError(f"kernel_size must be at most {MAX_KERNEL_SIZE}, not {kernel_size}.")
+        return {
+            "kernel_size": kernel_size,
+            "filters": whole_number("filters", self.filters),
+            "second_filters": whole_number("second_filters", self.second_filters),
+            "pooling": one_of("pooling", self.pooling, ("max", "average", "global")),
+        }
+
+    def _prepare(self, rows: Rows) -> Preparation:
+        scaling = one_of("scaling for the CNN", self.scaling, ("quantile", "minmax"))
+        return prepare(rows.X, rows.categorical, scaling, N_BINS)
+
+    def _encode(self, X: Floats, preparation: Preparation) -> Array:
+        return to_bins(X, preparation)
+
+
+class GatedCNNClassifier(Network):
+    """Three gated 1-D convolutions along the columns. The gate's equation is reconstructed.
+
+    `gate` is "relu" or "sigmoid". `dropout` is one rate, or one per convolution.
+    """
+
+    cost = 1000.0
+    _architecture = "gated-cnn"
+
+    def __init__(
+        self,
+        *,
+        gate: str = "relu",
+        dropout: float | Sequence[float] = (0.6, 0.5, 0.4),
+        epochs: int = 30,
+        batch_size: int | None = None,
+        learning_rate: float = 0.001,
+        schedule: str = "cosine",
+        optimizer: str = "adam",
+        patience: int | None = 5,
+        scaling: str = "quantile",
+        class_weight: str | None = None,
+        device: str = "cpu",
+        categorical_features: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.gate = gate
+        self.dropout = dropout
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.optimizer = optimizer
+        self.patience = patience
+        self.scaling = scaling
+        self.class_weight = class_weight
+        self.device = device
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
+        return {"columns": columns, "gate": one_of("gate", self.gate, ("relu", "sigmoid"))}
+
+    def _dropout_rates(self) -> list[float]:
+        return _rates(self.dropout, 3)
+
+
+class MHCNNClassifier(Network):
+    """A reconstructed multi-head CNN: one 1-D convolutional head per group of columns.
+
+    `heads` is a number of near-equal blocks of adjacent columns, or lists of column positions
+    that cover every column. `pooling` is "flatten", or "global" to average along each head.
+    """
+
+    cost = 500.0
+    _architecture = "mhcnn"
+
+    def __init__(
+        self,
+        *,
+        heads: int | Sequence[Sequence[int]] = 3,
+        pooling: str = "flatten",
+        epochs: int = 30,
+        batch_size: int | None = None,
+        learning_rate: float = 0.001,
+        schedule: str = "cosine",
+        optimizer: str = "adam",
+        patience: int | None = 5,
+        scaling: str = "quantile",
+        class_weight: str | None = None,
+        device: str = "cpu",
+        categorical_features: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.heads = heads
+        self.pooling = pooling
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.optimizer = optimizer
+        self.patience = patience
+        self.scaling = scaling
+        self.class_weight = class_weight
+        self.device = device
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
+        pooling = one_of("pooling", self.pooling, ("flatten", "global"))
+        return {"columns": columns, "heads": self._groups(n_columns), "pooling": pooling}
+
+    def _groups(self, n_columns: int) -> list[list[int]]:
+        if not isinstance(self.heads, Sequence):
+            n_heads = min(whole_number("heads", self.heads), n_columns)
+            return [block.tolist() for block in np.array_split(np.arange(n_columns), n_heads)]
+        groups = [
+            [whole_number("A column in heads", column, least=0) for column in np.ravel(group)]
+            for group in self.heads
+        ]
+        if stray := set().union(*groups) ^ set(range(n_columns)):
+            raise OptionError(
+                f"heads must cover the column positions 0 to {n_columns - 1} and no others, "
+                f"but {sorted(stray)} are missing or out of range. Or give a number of heads."
+            )
+        return [group for group in groups if group]
