@@ -16,7 +16,7 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from featsift.classifiers.base import Rows
-from featsift.errors import OptionError
+from featsift.errors import DataError, OptionError
 from featsift.selectors.rankers import (
     MRMR,
     SVD,
@@ -117,6 +117,12 @@ def test_relief_ties_follow_the_shuffle_among_repeated_rows(n_rows):
     rows = rows_of(rng.integers(2, size=(n_rows, 5)), np.sort(rng.integers(2, size=n_rows)))
     shuffled = rows.take(np.random.default_rng(7).permutation(n_rows))
     assert ReliefF(3).scores(rows, 7, 1) == pytest.approx(plain_relief(shuffled, 3))
+
+
+def test_relief_on_a_wide_table():
+    rng = np.random.default_rng(0)
+    rows = rows_of(rng.normal(size=(270, 2501)), rng.integers(3, size=270))
+    assert ReliefF(4).scores(rows, 0, 2) == pytest.approx(plain_relief(rows, 4))
 
 
 def test_quantile_scaling_sees_through_an_outlier():
@@ -356,3 +362,12 @@ def test_a_plugin_only_writes_scores():
 def test_bad_options_are_explained(method, options, message):
     with pytest.raises(OptionError, match=message):
         rank(*load_wine(return_X_y=True), method, **options)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [([1, 1, 1, 1], "same value"), ([0, 1, np.nan, 1], "missing"), ([0, 1, 0], "4 rows")],
+)
+def test_a_bad_target_is_explained(y, message):
+    with pytest.raises(DataError, match=message):
+        rank(np.eye(4), np.array(y))

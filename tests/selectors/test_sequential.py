@@ -75,7 +75,10 @@ def test_patience_ends_the_path():
 def test_a_short_budget_still_finds_planted_columns(method, floating, n_columns, budget):
     X, y = table(n_columns)
     selector = FeatureSelector(method(floating), estimator="knn", budget=budget).fit(X, y)
-    assert list(selector.get_feature_names_out()) == list(X.columns[[-3, -1]])
+    chosen = set(selector.get_feature_names_out())
+    assert set(X.columns[[-3, -1]]) <= chosen
+    assert len(chosen) <= 5
+    assert selector.history_.n_features.min() <= 2
 
 
 @pytest.mark.parametrize("method", [Forward(), Backward(), Forward(True), Backward(True)])

@@ -1,8 +1,9 @@
 """Score the columns of a table without a search."""
 
 from dataclasses import fields, replace
+from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, get_args
 
 import joblib
 import numpy as np
@@ -10,15 +11,17 @@ import pandas as pd
 
 from featsift.arrays import Task
 from featsift.classifiers.base import Rows
-from featsift.classifiers.validation import whole_number
-from featsift.errors import OptionError, unknown_name
+from featsift.classifiers.validation import one_of, whole_number
+from featsift.errors import DataError, OptionError, unknown_name
 from featsift.evaluation.dataset import Dataset
 from featsift.selectors import configured
 from featsift.selectors.rankers.base import Ranker
-from featsift.tables.frames import as_frame, positional_names
-from featsift.tables.targets import as_series, infer_task
+from featsift.tables.frames import as_frame, positional_names, unique_names
+from featsift.tables.targets import infer_task
 
 _BUILT_IN = "relieff, multisurf, anova, info-gain, mrmr, svd, importance, fusion"
+# Counting cores reads several files, and no score depends on the answer.
+_n_threads = cache(joblib.effective_n_jobs)
 
 
 def rank(
@@ -42,11 +45,14 @@ def rank(
     """
     ranker = _ranker(method, options)
     ranker.check()
+    one_of("task", task, (None, *get_args(Task)))
     seed = whole_number("random_state", random_state, least=0)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise OptionError(f"n_jobs is a number of threads, or -1 for every core, not {n_jobs!r}.")
     columns, rows = _already_numbers(X, y, task) or _encoded(X, y, task)
-    order, scores = ranker.ranking(rows, seed, joblib.effective_n_jobs(n_jobs))
+    if (rows.y == rows.y[0]).all():
+        raise DataError("y has the same value in every row, so no column can be told from another.")
+    order, scores = ranker.ranking(rows, seed, _n_threads(n_jobs))
     order = order[: ranker.n_ranked(len(order))]
     names = pd.Index([columns[at] for at in order.tolist()], dtype="str", name="column")
     return pd.Series(scores[order], names, name="score", copy=False)
@@ -63,25 +69,29 @@ def _already_numbers(X: Any, y: Any, task: Task | None) -> tuple[list[str], Rows
     On a small table, encoding takes longer than ranking.
     """
     is_frame = isinstance(X, pd.DataFrame)
-    if not (is_frame or type(X) is np.ndarray) or X.ndim != 2 or not X.size:
+    if not (is_frame or type(X) is np.ndarray) or not isinstance(y, np.ndarray | pd.Series):
+        return None
+    if X.ndim != 2 or not X.size or y.shape != (len(X),):
         return None
     dtypes = set(X.dtypes.tolist()) if is_frame else {X.dtype}
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
         return None
-    target = as_series(y)
-    if len(target) != len(X) or (infer_task(target) if task is None else task) != "classification":
-        return None
-    codes, classes = pd.factorize(target.to_numpy(), sort=True)
+    codes, classes = pd.factorize(np.asarray(y), sort=True)
+    if task is None:
+        is_flag = len(classes) == 2 and y.dtype.kind in "iub"
+        task = "classification" if is_flag else infer_task(y)
     values = np.ascontiguousarray(X.to_numpy() if is_frame else X, dtype=np.float64)
-    if not 2 <= len(classes) < len(X) / 2 or codes.min() < 0 or not np.isfinite(values).all():
+    if task != "classification" or codes.min() < 0 or not np.isfinite(values).all():
         return None
-    columns = as_frame(X).columns.tolist() if is_frame else positional_names(X.shape[1])
-    categorical = np.zeros(len(columns), dtype=bool)
-    return columns, Rows(values, categorical, codes, len(classes), np.ones(len(X)))
+    names = X.columns.tolist() if is_frame else positional_names(X.shape[1])
+    if not all(type(name) is str for name in names):
+        names = as_frame(X).columns.tolist()
+    categorical = np.zeros(len(names), dtype=bool)
+    return unique_names(names), Rows(values, categorical, codes, len(classes), np.ones(len(X)))
 
 
-def _ranker(method: Any, options: dict[str, Any]) -> Ranker:
-    ranker = configured(method, **options) if isinstance(method, str) else method
+def _ranker(method: object, options: dict[str, Any]) -> Ranker:
+    ranker: object = configured(method, **options) if isinstance(method, str) else method
     if not isinstance(ranker, Ranker):
         raise OptionError(
             f"{method!r} does not rank columns. Give a Ranker object or one of: {_BUILT_IN}. "

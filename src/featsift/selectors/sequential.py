@@ -109,8 +109,11 @@ class _Walk:
             others = self.space.free[mask[self.space.free] == stepped[self.space.free]]
             mask = stepped
             self._is_record(mask)
-            while floating and (back := self._step(mask, not adding, width, others)) is not None:
-                if not self._is_record(back):
+            while floating and self._can_spare(mask, adding, width):
+                back = self._step(mask, not adding, width, others)
+                if back is None:
+                    break
+                if int(back.sum()) not in self.records or not self._is_record(back):
                     break
                 mask = back
             misses = 0 if max(self.records.values(), default=-np.inf) > best else misses + 1
@@ -122,6 +125,11 @@ class _Walk:
             return False
         self.records[size] = score
         return True
+
+    def _can_spare(self, mask: Bools, adding: bool, width: int) -> bool:
+        """Whether a step back leaves a backward walk enough budget to reach the small subsets."""
+        n_moves = int((mask[self.space.free] == adding).sum())
+        return adding or self.search.remaining - min(width, n_moves) > 3 * mask.sum()
 
     def _width(self, mask: Bools, adding: bool, floating: bool) -> int:
         """How many candidates the next step may try, leaving enough for the steps after it."""
