@@ -82,6 +82,7 @@ def test_keep_exclude_groups_and_costs(patience):
 
 def test_mrmr_as_a_method_stops_at_n():
     assert fit(MRMR(n=4), 8, lambda n: n / 10).get_support().sum() == 4
+    assert fit(MRMR(), 300, lambda n: n / 1000).get_support().sum() == 200
 
 
 def test_svd_can_keep_as_many_columns_as_components():

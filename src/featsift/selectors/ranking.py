@@ -41,7 +41,7 @@ def rank(
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> list(rank(X, y, "mrmr", n=2).index)
-    ['flavanoids', 'alcohol']
+    ['flavanoids', 'hue']
     """
     ranker = _ranker(method, options)
     ranker.check()

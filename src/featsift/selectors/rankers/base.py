@@ -75,8 +75,11 @@ class Ranker(ABC):
 
     def run(self, search: "Search") -> None:
         order = self.search_order(search)
-        largest = self.n_ranked(len(order))
+        largest = self._largest_subset()
         befs(search, order, largest=largest, patience=self.patience, grow=self.grow)
+
+    def _largest_subset(self) -> int | None:
+        return None
 
     def _ranking(self, rows: Rows, varies: Bools, seed: int, n_jobs: int) -> Ranking:
         scores = np.asarray(self.scores(rows, seed, n_jobs), dtype=np.float64)

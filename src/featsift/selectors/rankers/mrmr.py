@@ -44,6 +44,9 @@ class MRMR(Ranker):
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         return self.ranking(rows, seed, n_jobs).scores
 
+    def _largest_subset(self) -> int:
+        return self.n or DEFAULT_PICKS
+
     def _ranking(self, rows: Rows, varies: Bools, seed: int, n_jobs: int) -> Ranking:
         if self.criterion == "fcq":
             relevance = Anova().scores(rows, seed, n_jobs)
@@ -52,7 +55,7 @@ class MRMR(Ranker):
             information = Information(rows, n_jobs)
             relevance, redundancy = information.with_target(), information.with_column
         criterion = _difference if self.criterion == "mid" else _quotient
-        return _pick(relevance, redundancy, criterion, varies, self.n or DEFAULT_PICKS)
+        return _pick(relevance, redundancy, criterion, varies, self._largest_subset())
 
 
 def mrmr_order(rows: Rows, relevance: Floats, n: int) -> Ints:
