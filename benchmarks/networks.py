@@ -187,10 +187,10 @@ def memory():
     show("Memory while ffnn scores BreastEW subsets (Linux)", results)
 
 
-def accuracy():
+def accuracy(names=("anfis", "ffnn", "lstm", "mhcnn", "gated-cnn", "cnn")):
     rows, results = rows_of("nsl-kdd"), []
     train, test = (rows.take(part) for part in split(rows))
-    for name in ("anfis", "ffnn", "lstm", "mhcnn", "gated-cnn", "cnn"):
+    for name in names:
         start = time.perf_counter()
         fitted = model(name, rows).fit(train.X, train.y)
         result = {"model": name, "fit s": time.perf_counter() - start}

@@ -51,7 +51,7 @@ def test_missing_neighbours_are_minus_one():
 
 @pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
 def test_a_missing_gpu_is_a_clear_error():
-    with pytest.raises(OptionError, match='no GPU. Use device "cpu"'):
+    with pytest.raises(OptionError, match=r'no GPU\. Use device "cpu"'):
         jax_device("gpu")
 
 

@@ -27,7 +27,7 @@ class Layout(TypedDict):
 @dataclass(frozen=True)
 class Inputs:
     values: Floats
-    """What the rules read: centred numbers, and indicators of each column's commonest categories."""
+    """What the rules read: centred numbers, and indicators of the commonest categories."""
     rare: Array
     """Indicators of the other categories. Each adds one offset that all rules share."""
 

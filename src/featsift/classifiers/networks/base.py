@@ -68,6 +68,7 @@ class Network(Classifier):
     _architecture: ClassVar[str]
     _input_dtype: ClassVar[str] = "float32"
     _widths: ClassVar[dict[str, int]] = {"cpu": 1, "gpu": 16}
+    """Candidates per compiled step. On a CPU, convolutions gain from threads but not from width."""
 
     def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
         """The architecture's arguments. `columns` are those of its `Columns` layer."""

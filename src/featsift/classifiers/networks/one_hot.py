@@ -62,7 +62,7 @@ class OneHotConvolutions(keras.layers.Layer):
         has_lower = (2 * np.arange(cells.shape[1]) + 1 < n_columns)[:, None, None]
         if self.average:
             corners = [jax.nn.relu(corner) for corner in corners]
-        upper, lower = (self._pool(*pair, has_right) for pair in (corners[:2], corners[2:]))
+        upper, lower = (self._pool(corners[at], corners[at + 1], has_right) for at in (0, 2))
         return jax.nn.relu(self._pool(upper, lower, has_lower))
 
     def _pool(self, first: Any, second: Any, has_second: Any) -> Any:

@@ -31,6 +31,8 @@ class PopulationPredictor:
 
     def __init__(self, model: "Network", rows: Rows, folds: Folds) -> None:
         self.model, self.rows, self.folds = model, rows, folds
+        self.n_jobs = cpu_count()
+        """Threads that train groups side by side. The predictions do not depend on it."""
         self._prepared: dict[str, tuple[Preparation, Array]] = {}
         self._plan(np.ones(rows.X.shape[1], dtype=bool), {})
 
@@ -57,7 +59,7 @@ class PopulationPredictor:
             groups = [candidates[at : at + width] for at in range(0, len(candidates), width)]
             jobs += list(product(groups, range(len(self.folds))))
         # One small network cannot keep several cores busy, but several at once can.
-        thread_map(fill, jobs, cpu_count())
+        thread_map(fill, jobs, self.n_jobs)
         return outputs
 
     def _plan(self, mask: Bools, params: Params) -> tuple["Network", Blueprint, Member]:

@@ -70,7 +70,7 @@ def train(
         current = state.trainable + state.statistics
         epoch += 1
         if validation is None:
-            keep = epoch == epochs
+            keep = np.equal(epochs, epoch)
             logger.log(log_level, "Epoch %d of %d", epoch, epochs.max())
         else:
             losses.append(_mean_loss(network.logits(current, masks, validation.inputs), validation))
@@ -140,4 +140,4 @@ def _learning_rates(member: Member, elapsed_epochs: Floats) -> Floats:
 
 def _mean_loss(logits: Floats, examples: Examples) -> Floats:
     losses = -log_softmax(logits, axis=2)[:, np.arange(len(examples.labels)), examples.labels]
-    return np.array([np.sum(each * examples.weights) for each in losses]) / examples.weights.sum()
+    return np.array([np.average(each, weights=examples.weights) for each in losses])
