@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from common import load, seconds, show
+from sklearn.feature_selection import f_classif
 from sklearn.model_selection import train_test_split
 
 from featsift.classifiers import CLASSIFIERS
@@ -145,9 +146,11 @@ def cnn():
 def anfis_against_peer(table, n_rows, n_columns, n_memberships):
     rows = rows_of(table, n_rows)
     # The peer has a rule for every combination of memberships, so it can take only a few columns.
-    columns = np.linspace(0, rows.X.shape[1] - 1, n_columns).round().astype(int)
-    X, y = scale(rows.X[:, columns], np.zeros(n_columns, dtype=bool), "minmax"), rows.y
     train, test = split(rows)
+    varying = np.flatnonzero(np.ptp(rows.X[train], axis=0))
+    strengths = f_classif(rows.X[train][:, varying], rows.y[train])[0]
+    columns = varying[np.argsort(-strengths)[:n_columns]]
+    X, y = scale(rows.X[:, columns], np.zeros(n_columns, dtype=bool), "minmax"), rows.y
     sent = json.dumps([part.tolist() for part in (X[train], y[train], X[test], y[test])])
     command = [PEER, "-c", PEER_SCRIPT, str(n_memberships)]
     answer = subprocess.run(command, input=sent, capture_output=True, text=True, check=True)

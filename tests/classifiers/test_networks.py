@@ -82,7 +82,8 @@ def test_saving_keeps_predictions(fitted):
 
 def test_int8_weights_are_a_quarter_of_the_size_and_as_accurate(fitted):
     quantized = fitted.quantized()
-    assert {each.dtype for each in quantized.weights_} == {np.dtype(np.int8)}
+    trainable = quantized.weights_[: fitted.n_trainable_]
+    assert {each.dtype for each in trainable} == {np.dtype(np.int8)}
     for exact, rounded, scale in zip(
         fitted.get_weights(), quantized.get_weights(), quantized.weight_scales_, strict=True
     ):

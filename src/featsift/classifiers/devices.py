@@ -1,10 +1,13 @@
 """Where JAX runs."""
 
 import os
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from featsift.errors import OptionError, import_extra, unknown_name
 
@@ -12,12 +15,15 @@ DEVICES = ("cpu", "gpu")
 
 
 @contextmanager
-def restored_environment() -> Iterator[None]:
-    """Undo what JAX and Keras write to the environment as they start."""
+def restored_globals() -> Iterator[None]:
+    """Undo what JAX and Keras do to the environment and the global generators as they load."""
     before = dict(os.environ)
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         yield
     finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before.items() - os.environ.items())
@@ -25,7 +31,7 @@ def restored_environment() -> Iterator[None]:
 
 @cache
 def import_jax() -> Any:
-    with restored_environment():
+    with restored_globals():
         jax = import_extra("jax", "neural")
         jax.devices()
     return jax

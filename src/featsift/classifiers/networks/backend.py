@@ -3,13 +3,13 @@
 import os
 from typing import Any
 
-from featsift.classifiers.devices import import_jax, restored_environment
+from featsift.classifiers.devices import import_jax, restored_globals
 from featsift.errors import OptionError, import_extra
 
 jax = import_jax()
 jnp = jax.numpy
 
-with restored_environment():
+with restored_globals():
     os.environ["KERAS_BACKEND"] = "jax"
     keras: Any = import_extra("keras", "neural")
 

@@ -163,6 +163,7 @@ class Network(Classifier):
                 f"Training diverged at learning_rate={self.learning_rate}. Use a lower rate."
             )
         self.weights_ = [each[0] for each in trained.weights]
+        self.n_trainable_ = trained.n_trainable
         self.weight_scales_: Floats | None = None
         self.optimizer_state_ = [np.asarray(each[0]) for each in trained.optimizer]
 
@@ -259,7 +260,11 @@ class Network(Classifier):
 
     def quantized(self) -> Self:
         """Return a copy that holds int8 weights, one scale per tensor, and no optimizer state."""
-        tensors, scales = zip(*map(quantize, self.get_weights()), strict=True)
+        weights = self.get_weights()
+        pairs = [quantize(each) for each in weights[: self.n_trainable_]]
+        # Batch statistics are few and stay as they are: a small variance would round to 0.
+        pairs += [(each, 1.0) for each in weights[self.n_trainable_ :]]
+        tensors, scales = zip(*pairs, strict=True)
         small = copy.deepcopy(self)
         small.weights_, small.optimizer_state_ = list(tensors), []
         small.weight_scales_ = np.array(scales, dtype=np.float32)

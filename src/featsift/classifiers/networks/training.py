@@ -35,6 +35,7 @@ class Trained:
     """Each member's best weights. The first axis is the population."""
     optimizer: list[Array]
     """The optimizer's state after the last epoch."""
+    n_trainable: int
     n_epochs: int
     validation_losses: list[Floats]
 
@@ -81,7 +82,8 @@ def train(
         if keep.any():
             for kept, values in zip(best, current, strict=True):
                 kept[keep] = np.asarray(values)[keep]
-    return Trained(best, [np.array(each) for each in state.optimizer], epoch, losses)
+    slots = [np.array(each) for each in state.optimizer]
+    return Trained(best, slots, network.n_trainable, epoch, losses)
 
 
 def probabilities(
