@@ -16,6 +16,7 @@ _HOMES = {
     "Table": "tables",
     "audit": "tables",
     "compare": "runs.comparison",
+    "load_model": "runs.model_files",
     "open_run": "runs.result",
     "rank": "selectors.ranking",
     "read_table": "tables",

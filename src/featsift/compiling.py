@@ -1,6 +1,7 @@
 """How featsift compiles its kernels."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,5 +11,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
     """Compile on first use, cache on disk, and release the GIL so that threads can share work."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return cast(Callable[[Function], Function], compile_)
+
+    def decorate(function: Function) -> Function:
+        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        # numba raises if neither the install nor the user's cache folder can be written.
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+        return cast(Function, compiled)
+
+    return decorate

@@ -30,6 +30,10 @@ class RunFolderError(FeatsiftError, RuntimeError):
     """A run folder cannot be opened, resumed or written."""
 
 
+class UntrustedModelError(RunFolderError):
+    """A stored model needs code that featsift cannot vouch for."""
+
+
 class MissingExtraError(FeatsiftError, ImportError):
     """An optional dependency is not installed."""
 

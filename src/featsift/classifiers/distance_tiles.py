@@ -19,6 +19,8 @@ from featsift.compiling import kernel
 
 LANES = 16
 STRIP = 4
+# Columns are summed this many at a time, which keeps the rounding error small on wide tables.
+BLOCK = 128
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(64)
@@ -98,23 +100,29 @@ def _strip_distances(
         n_columns = builder.extract_value(tiles.shape, 1)
         tile_size = builder.mul(n_columns, _INDEX(LANES))
         left, right = builder.add(builder.mul(a, tile_size), row), builder.mul(b, tile_size)
-        totals = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(STRIP)]
-        n_squared = builder.select(
-            builder.icmp_signed("==", power, _INDEX(2)), n_numeric, _INDEX(0)
+        totals, sums = (
+            [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(STRIP)] for _ in "ab"
         )
+        is_squared = builder.icmp_signed("==", power, _INDEX(2))
+        n_squared = builder.select(is_squared, n_numeric, _INDEX(0))
         for start, stop, add in (
             (_INDEX(0), n_squared, _add_square),
             (n_squared, n_numeric, _add_absolute),
             (n_numeric, n_columns, _add_mismatch),
         ):
-            with cgutils.for_range(builder, stop, start=start) as loop:
-                offset = builder.mul(loop.index, _INDEX(LANES))
-                others = _load(builder, tiles, builder.add(right, offset))
-                for step, total in enumerate(totals):
-                    own = _broadcast(builder, tiles, builder.add(left, offset), step)
-                    builder.store(
-                        add(builder, builder.load(total), builder.fsub(own, others)), total
-                    )
+            with cgutils.for_range_slice(builder, start, stop, _INDEX(BLOCK)) as (first, _):
+                last = builder.add(first, _INDEX(BLOCK))
+                last = builder.select(builder.icmp_signed("<", last, stop), last, stop)
+                with cgutils.for_range(builder, last, start=first) as loop:
+                    offset = builder.mul(loop.index, _INDEX(LANES))
+                    others = _load(builder, tiles, builder.add(right, offset))
+                    for step, part in enumerate(sums):
+                        own = _broadcast(builder, tiles, builder.add(left, offset), step)
+                        difference = builder.fsub(own, others)
+                        builder.store(add(builder, builder.load(part), difference), part)
+                for total, part in zip(totals, sums, strict=True):
+                    builder.store(builder.fadd(builder.load(total), builder.load(part)), total)
+                    builder.store(_FLOATS(None), part)
         for step, total in enumerate(totals):
             pointer = _vector_pointer(builder, _address(builder, out, _INDEX(step * LANES)), out)
             builder.store(builder.load(total), pointer, align=4)

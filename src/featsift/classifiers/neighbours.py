@@ -12,6 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from featsift.arrays import Bools, Floats, Ints
 from featsift.classifiers.distance_tiles import (
+    BLOCK,
     LANES,
     STRIP,
     pack_tiles,
@@ -181,7 +182,7 @@ def _margins(
                     size = abs(tiles[tile, position, lane])
                     term = size * size if power == 2 else size
                     row_slack[tile * LANES + lane] += np.float32(fine_rounding) * term
-    summing = 1 + (len(columns) + 8) * 2.0**-23
+    summing = 1 + (min(len(columns), BLOCK) + len(columns) / BLOCK + 12) * 2.0**-23
     return (summing + 2.0**-16, slack, summing + 2.0**-8), row_slack, exact
 
 

@@ -27,6 +27,8 @@ class Dataset:
     sample_weight: Floats | None = None
     named: bool = True
     """False if the user gave an array, so that their estimator gets arrays too."""
+    normal: int | None = None
+    """The benign class, against which false alarms are counted."""
 
     @classmethod
     def build(
@@ -80,9 +82,22 @@ class Dataset:
             times=table.times,
             positive=table.positive,
         )
-        if table.positive is None and len(data.classes) == 2:
-            return replace(data, positive=rarer_class(data.y))
-        return data
+        labels = data.classes.tolist()
+        normal = labels.index(table.normal) if table.normal in labels else None
+        if table.positive is None and len(labels) == 2:
+            data = replace(data, positive=rarer_class(data.y) if normal is None else 1 - normal)
+        return replace(data, normal=normal)
+
+    def with_rows_of(self, table: Table) -> "Dataset":
+        """Test rows from another table. Classes that only it has are added at the end."""
+        other = Dataset.build(table.X[self.columns], table.y, task=self.task, groups=table.groups)
+        if not len(self.classes):
+            return other
+        labels = pd.Index(dict.fromkeys([*self.classes.tolist(), *other.classes.tolist()]))
+        y = labels.get_indexer(other.classes)[other.y].astype(np.int64)
+        return replace(
+            other, y=y, classes=labels.to_numpy(), positive=self.positive, normal=self.normal
+        )
 
     def __len__(self) -> int:
         return len(self.y)

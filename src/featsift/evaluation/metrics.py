@@ -1,7 +1,7 @@
 """Every metric, for many candidates and folds at once. A zero denominator gives 0."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -40,9 +40,12 @@ class Predictions:
     @cached_property
     def counts(self) -> Floats:
         """Hits, true rows and predicted rows, as (3, candidates, folds, classes)."""
-        n_classes, truth = self.outputs.shape[2], self.truth
-        outputs = self.outputs if self.chosen is None else np.eye(n_classes)[self.chosen]
-        return _count(outputs, truth.y, truth.weights, truth.starts)
+        truth = self.truth
+        chosen = _highest(self.outputs) if self.chosen is None else self.chosen
+        return _count(chosen, self.outputs.shape[2], truth.y, truth.weights, truth.starts)
+
+    def reweighted(self, weights: Floats) -> "Predictions":
+        return replace(self, truth=replace(self.truth, weights=weights))
 
     @property
     def errors(self) -> Floats:
@@ -195,19 +198,29 @@ METRICS = LABEL_METRICS | RANKING_METRICS | PROBABILITY_METRICS | REGRESSION_MET
 
 
 @kernel()
-def _count(outputs: Floats, y: Ints, weights: Floats, starts: Ints) -> Floats:
-    n_candidates, _, n_classes = outputs.shape
-    counts = np.zeros((3, n_candidates, len(starts) - 1, n_classes))
-    for candidate in range(n_candidates):
+def _highest(outputs: Floats) -> Ints:
+    """argmax over the last axis, which numpy does slowly when that axis is short."""
+    chosen = np.zeros(outputs.shape[:2], np.int64)
+    for candidate in range(len(chosen)):
+        for row in range(chosen.shape[1]):
+            best, highest = 0, outputs[candidate, row, 0]
+            for label in range(1, outputs.shape[2]):
+                output = outputs[candidate, row, label]
+                best, highest = label if output > highest else best, max(output, highest)
+            chosen[candidate, row] = best
+    return chosen
+
+
+@kernel()
+def _count(chosen: Ints, n_classes: int, y: Ints, weights: Floats, starts: Ints) -> Floats:
+    counts = np.zeros((3, len(chosen), len(starts) - 1, n_classes))
+    for candidate in range(len(chosen)):
         for fold in range(len(starts) - 1):
             for row in range(starts[fold], starts[fold + 1]):
-                best, highest = 0, outputs[candidate, row, 0]
-                for label in range(1, n_classes):
-                    output = outputs[candidate, row, label]
-                    best, highest = label if output > highest else best, max(output, highest)
-                counts[0, candidate, fold, best] += weights[row] * (best == y[row])
+                label = chosen[candidate, row]
+                counts[0, candidate, fold, label] += weights[row] * (label == y[row])
                 counts[1, candidate, fold, y[row]] += weights[row]
-                counts[2, candidate, fold, best] += weights[row]
+                counts[2, candidate, fold, label] += weights[row]
     return counts
 
 

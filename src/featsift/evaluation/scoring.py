@@ -77,11 +77,14 @@ class Scoring:
     def class_wise(self) -> bool:
         return self.metric in _CLASS_WISE
 
+    def metric_scores(self, predictions: metrics.Predictions) -> Floats:
+        values = metrics.METRICS[str(self.metric)](predictions)
+        return -values if self.name in _NEGATED else values
+
     def fold_scores(self, predictions: metrics.Predictions, data: Dataset) -> Floats:
         """Return (candidates, folds)."""
         if self.metric is not None:
-            values = metrics.METRICS[self.metric](predictions)
-            return -values if self.name in _NEGATED else values
+            return self.metric_scores(predictions)
         truth = predictions.truth
         labels = data.classes[truth.y] if len(data.classes) else truth.y
         scores = np.empty((len(predictions.outputs), len(truth.starts) - 1))

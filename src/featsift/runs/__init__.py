@@ -1,0 +1,1 @@
+"""Studies, their run folders, and what comes out of them."""

@@ -1,5 +1,6 @@
 """Selection methods, and the one engine that runs them."""
 
+import ast
 import inspect
 from typing import Any
 
@@ -33,7 +34,7 @@ SELECTORS = Registry(
         }.items()
     },
 )
-__all__ = ["SELECTORS", "configured", "method_name"]
+__all__ = ["SELECTORS", "configured", "method_name", "parse_method"]
 
 
 def configured(name: str, /, **options: Any) -> Any:
@@ -49,6 +50,21 @@ def configured(name: str, /, **options: Any) -> Any:
         if option not in known:
             raise OptionError(unknown_name(f"{name} option", option, known))
     return kind(**options)
+
+
+def parse_method(text: str) -> Any:
+    """Build a method from its name, with any settings as in ``hgso(population_size=10)``."""
+    name, bracket, rest = text.partition("(")
+    try:
+        call: Any = ast.parse(f"f({rest}" if bracket else "f()", mode="eval").body
+        options = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+        if call.args or None in options:
+            raise ValueError
+    except (SyntaxError, ValueError, AttributeError):
+        raise OptionError(
+            f"Cannot read the settings in {text!r}. Write them as in mrmr(criterion='miq', n=20)."
+        ) from None
+    return configured(name.strip(), **options)
 
 
 def method_name(method: Any) -> str:

@@ -33,6 +33,7 @@ from featsift.selectors.search import Search, SearchOver
 Progress = Callable[[int, int], None]
 
 TUNING_BUDGET = 40
+MOST_SEARCHED_CELLS = 50_000_000
 LARGEST_GRID = 100_000
 
 
@@ -76,10 +77,11 @@ class Selection:
     def frame(self) -> pd.DataFrame:
         return self.history.frame(fitness=self.fitness)
 
-    def model(self, mask: Bools | None = None) -> SubsetModel:
-        """The unfitted winner, or a model with its hyperparameters on other columns."""
-        mask, columns = self.mask if mask is None else mask, self.history.columns
-        estimator = narrowed(self.estimator, self.params, columns, mask)
+    def model(self, mask: Bools | None = None, position: int | None = None) -> SubsetModel:
+        """The unfitted winner or another candidate, optionally on other columns."""
+        position, columns = self.winner if position is None else position, self.history.columns
+        mask = self.history.masks([position])[0] if mask is None else mask
+        estimator = narrowed(self.estimator, self.params_of(position), columns, mask)
         return SubsetModel(estimator, [columns[i] for i in np.flatnonzero(mask)])
 
 
@@ -114,7 +116,7 @@ def select(
         device=options.device,
     ).set_params(**fixed)
     if options.max_rows is not None and isinstance(options.cv, Integral):
-        limit = options.max_rows
+        limit = _row_limit(estimator, data) if options.max_rows == "auto" else int(options.max_rows)
         if len(data) > limit:
             notes.append(
                 f"Searched a stratified sample of about {limit:,} of the {len(data):,} rows."
@@ -158,6 +160,12 @@ def select(
         history, fitness, eligible, winner, estimator, estimator_name(name), fixed, scoring,
         space.costs, len(data), evaluator.n_replayed, notes, interrupted,
     )  # fmt: skip
+
+
+def _row_limit(estimator: Any, data: Dataset) -> int:
+    cost = estimator_cost(estimator)
+    by_cost = 100_000 if cost <= 2 else 20_000 if cost <= 30 else 5_000
+    return min(by_cost, max(MOST_SEARCHED_CELLS // len(data.columns), 2_000))
 
 
 def default_budget(estimator: Any, n_rows: int) -> int:

@@ -9,7 +9,7 @@ from featsift.evaluation.estimators import check_params, make_estimator
 from featsift.evaluation.evaluator import check_limits
 from featsift.evaluation.scoring import check_scoring
 from featsift.search_spaces import SearchSpace
-from featsift.selectors import configured, method_name
+from featsift.selectors import method_name, parse_method
 from featsift.selectors.population import PopulationSearch
 
 DEVICES = ("cpu", "gpu")
@@ -27,7 +27,7 @@ class Options:
     tune: Any = None
     tune_budget: int | None = None
     size_weight: float = 0.01
-    max_rows: int | None = None
+    max_rows: int | str | None = None
     seed: int = 0
     device: str = "cpu"
     n_jobs: int | None = -1
@@ -36,7 +36,8 @@ class Options:
     def __post_init__(self) -> None:
         check_limits(self.budget, self.time_limit, self.n_jobs, self.seed)
         check_limits(self.tune_budget, None, None, 0)
-        as_method(self.method)
+        if hasattr(method := as_method(self.method), "check"):
+            method.check()
         if self.tune is not None:
             if not hasattr(as_method(self.tune), "tune"):
                 raise OptionError(
@@ -52,10 +53,12 @@ class Options:
             check_scoring(self.scoring)
         if not (isinstance(self.size_weight, Real) and 0 <= self.size_weight < 1):
             raise OptionError(f"size_weight is from 0 to below 1, not {self.size_weight!r}.")
-        if self.max_rows is not None and not (
+        if self.max_rows not in (None, "auto") and not (
             isinstance(self.max_rows, int) and self.max_rows >= 20
         ):
-            raise OptionError(f"max_rows is a whole number from 20, not {self.max_rows!r}.")
+            raise OptionError(
+                f"max_rows is a whole number from 20, 'auto' or None, not {self.max_rows!r}."
+            )
         if self.device not in DEVICES:
             raise OptionError(unknown_name("device", self.device, DEVICES))
         if self.device != "cpu":
@@ -66,7 +69,7 @@ class Options:
 
 def as_method(method: Any) -> Any:
     """An object with `run(search)`, from a name, a method or an optimizer."""
-    made = configured(method) if isinstance(method, str) else method
+    made = parse_method(method) if isinstance(method, str) else method
     if not isinstance(made, type):
         if hasattr(made, "run"):
             return made

@@ -11,6 +11,7 @@ from featsift.arrays import Array, Bools, Floats, Params
 from featsift.errors import SearchError
 from featsift.evaluation import Evaluator, metrics
 from featsift.evaluation.archive import Archive
+from featsift.evaluation.held_out import truth_of
 from featsift.evaluation.history import keys_of
 from featsift.search_spaces import BoundSpace
 
@@ -160,9 +161,10 @@ class Search:
         data = self.data
         if scoring.from_predictions:
             targets = np.eye(len(data.classes))[data.y] if len(data.classes) else data.y[:, None]
-            truth = metrics.Truth(data.y, data.weights, np.array([0, len(data)]), data.positive)
             guess = np.broadcast_to(targets.mean(axis=0), (1, *targets.shape)).copy()
-            score = float(scoring.fold_scores(metrics.Predictions(truth, guess), data)[0, 0])
+            score = float(
+                scoring.fold_scores(metrics.Predictions(truth_of(data), guess), data)[0, 0]
+            )
         else:
             X = job.columns_of(self.history.masks([first])[0])
             dummy = (DummyClassifier if len(data.classes) else DummyRegressor)().fit(X, data.labels)

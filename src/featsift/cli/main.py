@@ -1,0 +1,51 @@
+"""The `featsift` command. Commands import what they need when they run, so help is instant."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from featsift.cli import inspecting, outputs, studies
+from featsift.errors import FeatsiftError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # As `python -m` does, so that module:object finds the user's own file, but with no priority.
+        sys.path.append(str(Path.cwd()))
+        try:
+            return super().invoke(ctx)
+        except FeatsiftError as error:
+            from featsift.reports.terminal import say
+
+            say(f"Error: {error}", "red", stderr=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            with contextlib.suppress(OSError):
+                click.echo("Interrupted. Run the same command again to resume.", err=True)
+            ctx.exit(130)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    "featsift",
+    cls=_Commands,
+    commands=[
+        studies.demo,
+        studies.select,
+        inspecting.rank,
+        studies.run,
+        outputs.export,
+        outputs.predict,
+        inspecting.audit,
+        inspecting.list_names,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="featsift")
+def main() -> None:
+    """Find the columns that your model should use, and how well it will really do with them."""

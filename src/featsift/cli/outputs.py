@@ -1,0 +1,50 @@
+"""export, predict and report."""
+
+from pathlib import Path
+
+import click
+
+from featsift.cli import options as shared
+from featsift.errors import OptionError
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+@click.option("--to", required=True, metavar="FILE",
+              help="Columns (.json, .txt), reduced table (.csv, .parquet) or model (.skops).")  # fmt: skip
+@click.option("--size", type=int, metavar="N", help="The Pareto front's subset of N columns.")
+@click.option("--refit", is_flag=True, help="Fit the model on all rows, held-out ones included.")
+@shared.trust
+def export(run: str, to: str, size: int | None, refit: bool, trust: bool) -> None:
+    """Write a run's columns, reduced table or fitted model."""
+    from featsift.cli.feedback import feedback
+    from featsift.reports.terminal import say
+    from featsift.runs.result import open_run
+
+    with feedback():
+        path = open_run(run, trust).export(to, size=size, refit=refit)
+    say(f"Wrote {path}", stderr=True)
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+@shared.data
+@click.option("--to", required=True, metavar="FILE", help="A .csv or .parquet file.")
+@click.option("--proba", is_flag=True, help="Add each class's probability.")
+@shared.trust
+def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) -> None:
+    """Predict for the rows of DATA, with a run folder or an exported model."""
+    from featsift.cli.feedback import feedback
+    from featsift.reports.terminal import say
+    from featsift.runs import result
+    from featsift.runs.export import table_writers, write_by_extension
+    from featsift.runs.model_files import load_model
+
+    if Path(to).resolve() in [Path(path).resolve() for path in data]:
+        raise OptionError(
+            f"{to} is the table to predict for. Write the predictions to another file."
+        )
+    with feedback():
+        model = load_model(run, trust) if Path(run).is_file() else result.open_run(run, trust).model
+        path = write_by_extension(to, table_writers(lambda: result.predict(model, data, proba)))
+    say(f"Wrote {path}", stderr=True)

@@ -1,0 +1,95 @@
+"""demo, select and run."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from featsift.cli import options as shared
+
+RUNS = "runs"
+
+
+@click.command()
+@shared.running
+def demo(as_json: bool, **options: Any) -> None:
+    """Select columns of the breast cancer table that scikit-learn bundles."""
+
+    def prepare() -> Any:
+        from sklearn.datasets import load_breast_cancer
+
+        from featsift import Study, Table
+
+        bundle = load_breast_cancer(as_frame=True)
+        diagnosis = bundle.target.map(dict(enumerate(bundle.target_names.tolist()))).rename(
+            "diagnosis"
+        )
+        study = Study(estimator="knn", parent=RUNS, **shared.given(options))
+        return study, Table(bundle.data, diagnosis, name="breast-cancer"), None
+
+    _run_and_show(prepare, as_json)
+
+
+@click.command()
+@shared.data
+@click.option("--method", metavar="M", help="See `featsift list`. [default: auto]")
+@shared.searching
+@click.option(
+    "--tune", metavar="M", help="Tune --param ranges after selecting: tpe, grid or nsga2."
+)
+@click.option("--holdout", type=float, metavar="SHARE", help="[default: 0.25, from 500 rows up]")
+@click.option("--nested", type=int, metavar="K", help="Outer folds. [default: 5, under 500 rows]")
+@shared.test
+@shared.reading
+@shared.running
+def select(data: tuple[str, ...], test: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Choose columns of DATA, and score them on held-out rows."""
+
+    def prepare() -> Any:
+        from featsift.runs.study import Study
+        from featsift.tables import read_table, read_test
+
+        reading = shared.take_reading(options)
+        study = Study(parent=RUNS, **shared.with_space(options))
+        table = read_table(data, **reading)
+        return study, table, read_test(test, table) if test else None
+
+    _run_and_show(prepare, as_json)
+
+
+@click.command()
+@click.argument("study_file", type=click.Path())
+@shared.running
+def run(study_file: str, as_json: bool, **options: Any) -> None:
+    """Run, or resume, the study that a TOML file declares."""
+    from featsift.runs.study_file import load_study
+
+    _run_and_show(lambda: load_study(study_file, parent=RUNS, **shared.given(options)), as_json)
+
+
+def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
+    from featsift.cli.feedback import feedback, this_command
+    from featsift.reports import terminal
+    from featsift.runs.folder import to_json
+    from featsift.runs.study import Interrupted
+
+    with feedback() as progress:
+        study, table, test = prepare()
+        n_rows, n_columns = table.X.shape
+        terminal.say(
+            f"{table.name}: {n_rows:,} rows, {n_columns:,} columns, {table.task}.",
+            "dim",
+            stderr=True,
+        )
+        try:
+            result = study.run(table, test, progress=progress, command=this_command())
+        except Interrupted as interruption:
+            result = interruption.result
+    terminal.show_notes(result.summary)
+    if as_json:
+        click.echo(to_json(result.summary))
+    else:
+        terminal.show_study(result.summary)
+    terminal.say(f"Run folder: {result.directory}", stderr=True)
+    if result.interrupted:
+        raise KeyboardInterrupt

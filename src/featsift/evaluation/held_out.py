@@ -1,0 +1,158 @@
+"""Predictions on rows that a model never saw, and what they say about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from featsift.arrays import Floats, Ints
+from featsift.classifiers.base import Model
+from featsift.evaluation import metrics
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.folds import Splitter
+from featsift.evaluation.scoring import Scoring
+from featsift.evaluation.subset_model import SubsetModel, model_outputs
+
+N_RESAMPLES = 300
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    truth: metrics.Truth
+    outputs: Floats
+    """(rows, classes) probabilities or margins, or (rows, 1) for a numeric target."""
+    chosen: Ints | None
+    """The predicted classes."""
+    units: Ints | None = None
+    """Rows with equal numbers are not independent."""
+    custom_score: float | None = None
+
+    @classmethod
+    def of(cls, model: Any, test: Dataset, scoring: Scoring | None = None) -> "HeldOut":
+        """Predict `test` with a fitted model."""
+        X, classes, chosen, custom = test.frame, test.classes, None, None
+        outputs = model_outputs(model, X, classes, "ranking")
+        if len(classes):
+            follows = isinstance(getattr(model, "estimator_", None), Model)
+            chosen = (outputs if follows else model_outputs(model, X, classes, "labels")).argmax(
+                axis=1
+            )
+        if scoring is not None and scoring.metric is None:
+            # A scorer may look inside the user's model, as it did in the search.
+            bare = isinstance(model, SubsetModel) and model.encoder_ is None
+            given = (model.estimator_, model.inputs(X)) if bare else (model, X[model.columns])
+            custom = scoring.call(*given, test.labels, test.sample_weight)
+        return cls(truth_of(test), outputs, chosen, None, custom)
+
+    @classmethod
+    def constant(cls, train: Dataset, test: Dataset) -> "HeldOut":
+        """Always predict the training rows' commonest class, or their mean."""
+        if not len(test.classes):
+            return cls(truth_of(test), np.full((len(test), 1), train.y.mean()), None)
+        shares = np.bincount(train.y, minlength=len(test.classes)) / len(train)
+        return cls(
+            truth_of(test), np.tile(shares, (len(test), 1)), np.full(len(test), shares.argmax())
+        )
+
+    @classmethod
+    def pooled(cls, parts: Sequence["HeldOut"], units: Ints | None = None) -> "HeldOut":
+        y, weights = (
+            np.concatenate([getattr(part.truth, name) for part in parts])
+            for name in ("y", "weights")
+        )
+        truth = replace(parts[0].truth, y=y, weights=weights, starts=np.array([0, len(y)]))
+        chosen = [part.chosen for part in parts if part.chosen is not None]
+        customs = [part.custom_score for part in parts if part.custom_score is not None]
+        outputs = np.vstack([part.outputs for part in parts])
+        custom = float(np.mean(customs)) if customs else None
+        return cls(truth, outputs, np.concatenate(chosen) if chosen else None, units, custom)
+
+    def take(self, rows: Ints) -> "HeldOut":
+        truth = replace(
+            self.truth,
+            y=self.truth.y[rows],
+            weights=self.truth.weights[rows],
+            starts=np.array([0, len(rows)]),
+        )
+        return HeldOut(
+            truth, self.outputs[rows], None if self.chosen is None else self.chosen[rows]
+        )
+
+    @property
+    def predictions(self) -> metrics.Predictions:
+        return metrics.Predictions(
+            self.truth, self.outputs[None], None if self.chosen is None else self.chosen[None]
+        )
+
+    def score(self, scoring: Scoring) -> float:
+        if scoring.metric is None:
+            return np.nan if self.custom_score is None else self.custom_score
+        return float(scoring.metric_scores(self.predictions)[0, 0])
+
+    def metrics(self, scoring: Scoring | None = None) -> dict[str, float]:
+        """Every metric that applies, and the study's own score under its name."""
+        table = metrics.REGRESSION_METRICS
+        if self.chosen is not None:
+            table = metrics.LABEL_METRICS | metrics.RANKING_METRICS
+        predictions = self.predictions
+        values = {name: float(metric(predictions)[0, 0]) for name, metric in table.items()}
+        return values if scoring is None else values | {scoring.name: self.score(scoring)}
+
+    def intervals(self, scoring: Scoring) -> dict[str, list[float]]:
+        """95% intervals, from resampling units. They cover the choice of test rows only."""
+        names = (
+            ("r2", "rmse", "mae")
+            if self.chosen is None
+            else ("accuracy", "balanced_accuracy", "f1", "mcc")
+        )
+        wanted = {name: metrics.METRICS[name] for name in names}
+        if scoring.metric is not None:
+            wanted[scoring.name] = scoring.metric_scores
+        rows = np.arange(len(self.outputs))
+        units = rows if self.units is None else np.unique(self.units, return_inverse=True)[1]
+        n_units, rng, whole = units.max() + 1, np.random.default_rng(0), self.predictions
+        draws: dict[str, list[float]] = {name: [] for name in wanted}
+        for _ in range(N_RESAMPLES):
+            counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+            resampled = whole.reweighted(self.truth.weights * counts[units])
+            for name, metric in wanted.items():
+                draws[name].append(metric(resampled)[0, 0])
+        intervals = {}
+        for name, values in draws.items():
+            value, finite = (
+                float(wanted[name](whole)[0, 0]),
+                [each for each in values if each == each],
+            )
+            bounds = [value, *np.quantile(finite or [value], [0.025, 0.975])]
+            if self.chosen is not None and 0 <= value <= 1:
+                # Resampling alone would give a perfect score an interval of no width.
+                bounds += _wilson(value, n_units)
+            intervals[name] = [float(min(bounds)), float(max(bounds))]
+        return intervals
+
+
+def truth_of(data: Dataset) -> metrics.Truth:
+    return metrics.Truth(data.y, data.weights, np.array([0, len(data)]), data.positive, data.normal)
+
+
+def fit_model(model: SubsetModel, train: Dataset, seed: int = 0, n_jobs: int = 1) -> SubsetModel:
+    """Fit on all of `train`, or on a stratified sample if the model has a limit on rows."""
+    limit = (
+        getattr(model.estimator, "max_rows", None) if isinstance(model.estimator, Model) else None
+    )
+    if limit is not None and len(train) > limit:
+        train = train.take(Splitter(train, seed).sample(limit))
+    if isinstance(model.estimator, Model) and "n_jobs" in model.estimator.get_params():
+        # Built-in models give the same result on any number of threads.
+        model.estimator.set_params(n_jobs=n_jobs)
+    return model.fit(train.frame, train.labels, train.sample_weight)
+
+
+def _wilson(share: float, count: int) -> list[float]:
+    spread = Z_95 * np.sqrt(share * (1 - share) * count + Z_95**2 / 4)
+    return [
+        min((share * count + Z_95**2 / 2 + sign * spread) / (count + Z_95**2), 1.0)
+        for sign in (-1, 1)
+    ]

@@ -1,0 +1,76 @@
+"""Results for a terminal. Users' text is printed as text, never as markup or control codes."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from featsift.reports import wording
+
+MOST_LISTED = 200
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def visible(value: object) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
+
+
+def say(text: object = "", style: str = "", *, stderr: bool = False) -> None:
+    Console(stderr=stderr, highlight=False).print(Text(visible(text), style=style), soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left: int = 1) -> None:
+    """Print a table whose first `n_left` columns are words and whose others are numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, title in enumerate(header):
+        table.add_column(
+            Text(visible(title)), justify="left" if position < n_left else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(visible(cell)) for cell in row))
+    console = Console(highlight=False)
+    # In a file or a pipe, a folded name could no longer be searched for.
+    (console if console.is_terminal else Console(highlight=False, width=1000)).print(table)
+
+
+def show_study(summary: Mapping[str, Any]) -> None:
+    features, frequency = summary["features"], summary.get("nested", {}).get("frequency")
+    title = "Best so far: " if summary["interrupted"] else "Chose "
+    say(
+        f"{title}{len(features):,} of {summary['n_features']:,} columns "
+        f"(method {summary['method']}, estimator {summary['estimator']}, {summary['task']})",
+        "bold",
+    )
+    for name in features[:MOST_LISTED]:
+        often = f"  (in {frequency.get(name, 0):.0%} of outer folds)" if frequency else ""
+        say(f"  {name}{often}")
+    if len(features) > MOST_LISTED:
+        say(f"  and {len(features) - MOST_LISTED:,} more, listed in result.json")
+    if summary["params"]:
+        say(
+            "Parameters: "
+            + ", ".join(f"{name}={value}" for name, value in summary["params"].items())
+        )
+    say()
+    if summary["holdout"]:
+        show_table(*wording.metric_rows(summary))
+        say()
+        positive = summary["positive"]
+        say(
+            wording.protocol_sentence(summary)
+            + ("" if positive is None else f" Positive class: {positive}.")
+        )
+    say(wording.search_sentence(summary))
+
+
+def show_notes(summary: Mapping[str, Any]) -> None:
+    excluded = [f"{name} ({reason})" for name, reason in summary.get("excluded", {}).items()]
+    if excluded:
+        more = f", and {len(excluded) - 12:,} more" if len(excluded) > 12 else ""
+        say(f"Left out: {', '.join(excluded[:12])}{more}.", "dim", stderr=True)
+    for note in summary.get("notes", ()):
+        say(note, "dim", stderr=True)

@@ -1,0 +1,71 @@
+"""Writing columns, tables, models and predictions to a file, by its extension."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featsift.errors import OptionError, RunFolderError
+from featsift.runs.folder import write_atomically
+
+# A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
+_FORMULA = r"\s*[=+\-@]|[\t\r]"
+_HARMLESS = r"[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?|[+\-]"
+
+
+def write_by_extension(
+    path: str | os.PathLike[str], writers: Mapping[str, Callable[[Path], object]]
+) -> Path:
+    target = Path(path)
+    if (write := writers.get(target.suffix.lower())) is None:
+        raise OptionError(
+            f"Cannot tell what to write to {target}. End it in one of: {', '.join(writers)}."
+        )
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write(target)
+    except OSError as error:
+        raise RunFolderError(f"Cannot write {target}: {error}") from error
+    return target
+
+
+def table_writers(frame: Callable[[], pd.DataFrame]) -> dict[str, Callable[[Path], object]]:
+    return {
+        ".csv": lambda path: write_atomically(
+            path, lambda to: inert(frame()).to_csv(to, index=False)
+        ),
+        ".parquet": lambda path: write_parquet(frame(), path),
+    }
+
+
+def write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    storable = frame.copy(deep=False)
+    for name, dtype in frame.dtypes.items():
+        values = dtype.categories if isinstance(dtype, pd.CategoricalDtype) else frame[name]
+        if isinstance(dtype, pd.SparseDtype):
+            storable[name] = frame[name].sparse.to_dense()
+        elif values.dtype == object and pd.api.types.infer_dtype(values) in (
+            "mixed",
+            "mixed-integer",
+        ):
+            storable[name] = frame[name].astype(object).map(str, na_action="ignore")
+    write_atomically(path, lambda partial: storable.to_parquet(partial, index=False))
+
+
+def inert(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before each name and text cell that a spreadsheet would run."""
+    safe = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(position, _quoted(frame.iloc[:, position]))
+    return safe.set_axis(_quoted(pd.Series(frame.columns)), axis=1)
+
+
+def _quoted(values: pd.Series) -> Any:
+    text = values.astype(str)
+    runs = text.str.match(f"(?:{_FORMULA})", na=False) & ~text.str.fullmatch(
+        f"(?:{_HARMLESS})", na=False
+    )
+    return text.mask(runs, "'" + text)

@@ -1,0 +1,173 @@
+"""A run folder: claimed by one process, tied to one identity, and written atomically."""
+
+import json
+import math
+import os
+import platform
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from featsift.errors import RunFolderError
+from featsift.evaluation.archive import Archive
+from featsift.runs.identity import short_digest
+from featsift.runs.store import Store, StoredArchive
+from featsift.search_spaces.ranges import plain
+
+FORMAT = 1
+MANIFEST, RESULT = "study.json", "result.json"
+_LOCK, _PARTIAL = ".lock", ".partial"
+_LIBRARIES = ("featsift", "numpy", "pandas", "scipy", "scikit-learn", "numba", "optuna")
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
+        """An existing run, for reading."""
+        folder = cls(path)
+        if not (folder.path / MANIFEST).is_file():
+            raise RunFolderError(f"{path} is not a run folder: it has no {MANIFEST}.")
+        found = folder.read(MANIFEST).get("format")
+        if found != FORMAT:
+            raise RunFolderError(
+                f"{path} has format {found!r}, and this featsift reads format {FORMAT}. Upgrade featsift."
+            )
+        return folder
+
+    @property
+    def kind(self) -> str:
+        return str(self.read(MANIFEST)["identity"]["kind"])
+
+    @property
+    def finished(self) -> bool:
+        """result.json is written last, so it vouches for the other files."""
+        return (self.path / RESULT).is_file() and not self.read(RESULT).get("interrupted")
+
+    @contextmanager
+    def claim(self, identity: Mapping[str, Any]) -> Iterator[Archive]:
+        """Create or resume the run, alone, and yield its archive."""
+        identity = json.loads(json.dumps(identity))
+        self._check(identity)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path / _LOCK, timeout=0):
+                if not self._check(identity):
+                    self.write(
+                        MANIFEST, {"format": FORMAT, "versions": versions(), "identity": identity}
+                    )
+                if self.finished:
+                    yield Archive()
+                    return
+                with closing(Store(self.path)) as store:
+                    yield StoredArchive(store)
+        except Timeout:
+            raise RunFolderError(
+                f"Another process is using {self.path}. Wait for it to end, or choose another folder."
+            ) from None
+        except (OSError, sqlite3.Error) as error:
+            raise RunFolderError(
+                f"Cannot write to {self.path}: {error}. What was stored is safe. If the disk is "
+                "full, free some space and run the same command again to resume."
+            ) from error
+
+    def _check(self, identity: Mapping[str, Any]) -> bool:
+        """Refuse a folder that holds anything else. Return whether this run has begun in it."""
+        if not (self.path / MANIFEST).exists():
+            names = [each.name for each in self.path.iterdir()] if self.path.is_dir() else []
+            if self.path.is_file() or any(
+                name != _LOCK and not name.endswith(_PARTIAL) for name in names
+            ):
+                raise RunFolderError(
+                    f"{self.path} exists and is not a run folder. Choose a new or empty folder."
+                )
+            return False
+        manifest = RunFolder.open(self.path).read(MANIFEST)
+        if differences := list(_differences(manifest["identity"], identity)):
+            raise RunFolderError(
+                f"{self.path} holds a run with other data or options ({'; '.join(differences[:4])}). "
+                "It was left as it is. Choose another folder."
+            )
+        if not self.finished and (changed := list(_differences(manifest["versions"], versions()))):
+            raise RunFolderError(
+                f"{self.path} was begun under other versions ({'; '.join(changed)}), so it cannot be "
+                "replayed. Finish it with those, or choose another folder."
+            )
+        return True
+
+    def read(self, name: str) -> Any:
+        try:
+            return json.loads((self.path / name).read_text(encoding="utf-8"))
+        except FileNotFoundError:
+            raise RunFolderError(
+                f"{self.path} has no {name} yet. Run its command again to finish it."
+            ) from None
+        except (OSError, ValueError) as error:
+            raise RunFolderError(f"Cannot read {self.path / name}: {error}") from error
+
+    def write(self, name: str, content: Any) -> None:
+        write_text(self.path / name, to_json(content) + "\n")
+
+
+def folder_for(
+    directory: Any, parent: Any, name: str, identity: Mapping[str, Any]
+) -> RunFolder | None:
+    """`directory`, or a folder under `parent` whose name follows from the identity, or none."""
+    if directory is not None or parent is None:
+        return None if directory is None else RunFolder(directory)
+    slug = re.sub(r"[^\w.+-]+", "-", name).strip("-.")[:60]
+    return RunFolder(Path(parent, f"{slug}-{short_digest(identity)}"))
+
+
+def versions() -> dict[str, str]:
+    python = ".".join(platform.python_version_tuple()[:2])
+    return {"python": python} | {name: version(name) for name in _LIBRARIES}
+
+
+def jsonable(value: Any) -> Any:
+    """`value` in JSON's types, with null for a number that is not finite."""
+    value = value if isinstance(value, dict | list) else plain(value)
+    if isinstance(value, dict):
+        return {str(key): jsonable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [jsonable(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(content: Any) -> str:
+    return json.dumps(jsonable(content), indent=2, allow_nan=False)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_atomically(path, lambda partial: partial.write_text(text, encoding="utf-8"))
+
+
+def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
+    """A reader finds the old file or the whole new one, whenever the writer dies."""
+    partial = path.with_name(f".{path.name}{_PARTIAL}")
+    try:
+        partial.unlink(missing_ok=True)
+        write(partial)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _differences(stored: Any, given: Any, key: str = "") -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(given, Mapping):
+        for name in {**stored, **given}:
+            yield from _differences(
+                stored.get(name), given.get(name), f"{key}.{name}" if key else name
+            )
+    elif stored != given:
+        yield f"{key} was {str(stored)[:40]}, now {str(given)[:40]}"

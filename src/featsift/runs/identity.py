@@ -1,0 +1,94 @@
+"""What makes two runs the same run: the data, and the options that affect the result."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import partial
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.search_spaces import SearchSpace
+from featsift.selectors.options import Options
+from featsift.tables import Table
+from featsift.tables.frames import plain_blocks, split_plain
+
+_WHERE_IT_RUNS = ("n_jobs", "scheduler")
+
+
+def fingerprint(table: Table) -> dict[str, Any]:
+    """A digest of the table's values, names and roles. The file's name and format play no part."""
+    digest = hashlib.sha256(json.dumps(table.X.columns.tolist()).encode())
+    plain, others = split_plain(table.X)
+    for positions, values in plain_blocks(table.X, plain):
+        digest.update(positions.astype("<i8").tobytes())
+        digest.update(np.where(values != values, np.nan, values).astype("<f8").tobytes())
+    for series in (*(table.X.iloc[:, i] for i in others), table.y, table.groups, table.times):
+        codes, values = (np.empty(0), []) if series is None else pd.factorize(series.astype(str))
+        digest.update(codes.astype("<i8").tobytes() + json.dumps(list(values)).encode())
+    return {
+        "sha256": digest.hexdigest(),
+        "shape": list(table.X.shape),
+        "task": table.task,
+        "positive": describe(table.positive),
+        "normal": describe(table.normal),
+        "allowed": sorted(table.allowed),
+    }
+
+
+def describe_options(options: Options) -> dict[str, Any]:
+    fields = (field.name for field in dataclasses.fields(options))
+    return {name: describe(getattr(options, name)) for name in fields if name not in _WHERE_IT_RUNS}
+
+
+def describe(value: Any, depth: int = 0) -> Any:
+    """`value` in JSON's types, in full and the same in every process."""
+    inner = partial(describe, depth=depth + 1)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if np.isfinite(value) else repr(value)
+    if depth > 20:
+        return "..."
+    if isinstance(value, SearchSpace):
+        return value.describe() | {"params": inner(dict(value.params))}
+    if isinstance(value, np.ndarray | pd.Series | pd.Index | range):
+        return short_digest(inner(np.asarray(value).tolist()))
+    if isinstance(value, Mapping):
+        return {str(key): inner(each) for key, each in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(inner, value), key=repr)
+    if isinstance(value, list | tuple):
+        return [inner(each) for each in value]
+    if isinstance(value, CodeType):
+        return short_digest([value.co_code.hex(), value.co_names, inner(value.co_consts)])
+    if isinstance(value, FunctionType) and not value.__module__.startswith(
+        ("sklearn.", "featsift.")
+    ):
+        # A user's function may be edited under the same name.
+        held = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__qualname__, short_digest(inner([value.__code__, value.__defaults__, held]))]
+    if hasattr(value, "__qualname__"):
+        return str(value.__qualname__)
+    return {"class": type(value).__qualname__, "settings": inner(_settings(value))}
+
+
+def _settings(value: Any) -> Any:
+    if hasattr(value, "get_params"):
+        return value.get_params(deep=False)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, np.random.RandomState):
+        return value.get_state()
+    return vars(value) if hasattr(value, "__dict__") else repr(value)
+
+
+def short_digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]

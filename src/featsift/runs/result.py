@@ -1,0 +1,228 @@
+"""A finished study: its summary, its model, and their exports."""
+
+import json
+import logging
+import os
+import sqlite3
+from collections.abc import Collection
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from featsift.errors import OptionError, RunFolderError
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.held_out import fit_model
+from featsift.evaluation.history import History
+from featsift.evaluation.subset_model import SubsetModel
+from featsift.runs.export import table_writers, write_by_extension, write_parquet
+from featsift.runs.folder import FORMAT, RESULT, RunFolder, to_json, write_text
+from featsift.runs.model_files import load_model, save_model
+from featsift.runs.store import EVALUATIONS, read_evaluations
+from featsift.tables import column_kinds, read_features
+
+logger = logging.getLogger(__name__)
+
+SEARCH = "search"
+DETAILS, MODEL, FRONT = "details.json", "model.skops", "front.skops"
+FEATURES, LABELS = "features.parquet", "labels.parquet"
+
+
+class Result:
+    """Each key of result.json is an attribute: `features`, `params`, `holdout`, and so on."""
+
+    def __init__(
+        self,
+        summary: dict[str, Any],
+        details: dict[str, Any],
+        directory: Path | None = None,
+        trust: bool | Collection[str] = False,
+    ) -> None:
+        self.summary, self.details, self.directory, self._trust = summary, details, directory, trust
+
+    @classmethod
+    def open(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> "Result":
+        return cls(folder.read(RESULT), folder.read(DETAILS), folder.path, trust)
+
+    @classmethod
+    def of_attempt(
+        cls,
+        summary: dict[str, Any],
+        details: dict[str, Any],
+        model: SubsetModel,
+        front: list[SubsetModel],
+        features: pd.DataFrame,
+        labels: pd.DataFrame,
+        history: History,
+    ) -> "Result":
+        result = cls(summary, details)
+        result.model, result._front, result._history = model, front, history
+        result._features, result._labels = features, labels
+        return result
+
+    def save(self, folder: RunFolder) -> None:
+        write_parquet(self._features, folder.path / FEATURES)
+        write_parquet(self._labels, folder.path / LABELS)
+        try:
+            save_model(self.model, folder.path / MODEL)
+            save_model(self._front, folder.path / FRONT)
+        except (TypeError, AttributeError, ValueError, RecursionError) as error:
+            self.summary["notes"].append(
+                f"The model cannot be stored with skops, so the folder has none: {error}"
+            )
+        folder.write(DETAILS, self.details)
+        folder.write(RESULT, self.summary)
+        self.directory = folder.path
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["summary"][name]
+        except KeyError:
+            raise AttributeError(f"A result has no attribute {name!r}.") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.summary]
+
+    def __repr__(self) -> str:
+        score = self.holdout.get(self.scoring)
+        held = "no held-out score" if score is None else f"held-out {self.scoring} {score:.4f}"
+        return f"<Result: {len(self.features)} of {self.n_features} columns, {held}>"
+
+    @cached_property
+    def model(self) -> SubsetModel:
+        """The fitted model that was scored. It takes any table that has the chosen columns."""
+        return load_model(self._file(MODEL), self._trust)  # type: ignore[no-any-return]
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """One row per candidate that the search scored, in order."""
+        return self._history.frame()
+
+    def predict(self, data: Any, proba: bool = False) -> pd.DataFrame:
+        """Predict for a table in memory, or for the path of a file."""
+        return predict(self.model, data, proba)
+
+    def export(
+        self, path: str | os.PathLike[str], *, size: int | None = None, refit: bool = False
+    ) -> Path:
+        """Write the column list (.json, .txt), reduced table (.csv, .parquet) or model (.skops).
+
+        `size` picks the point of the Pareto front with that many columns. `refit` fits the model
+        on all rows, held-out ones included. The held-out score describes neither.
+        """
+        index = self._index_on_front(size)
+        point = self.summary if index is None else self.pareto[index]
+        features = point["features"]
+        self._protect(Path(path))
+        if refit and Path(path).suffix.lower() != ".skops":
+            raise OptionError("refit applies to the model, so the file must end in .skops.")
+        listing = {
+            "format": FORMAT,
+            "features": features,
+            "params": point["params"],
+            "estimator": self.estimator,
+        }
+        return write_by_extension(
+            path,
+            {
+                ".json": lambda to: write_text(to, to_json(listing) + "\n"),
+                ".txt": lambda to: write_text(to, "".join(f"{name}\n" for name in features)),
+                **table_writers(
+                    lambda: self._features[features].assign(**{self.target: self._labels["target"]})
+                ),
+                ".skops": lambda to: save_model(self._model_at(index, refit), to),
+            },
+        )
+
+    def _index_on_front(self, size: int | None) -> int | None:
+        if size is None or size == len(self.features):
+            return None
+        sizes = [point["n_features"] for point in self.pareto]
+        if size not in sizes:
+            raise OptionError(
+                f"The Pareto front has no subset of {size} columns. Its sizes are {sizes}."
+            )
+        logger.info("The held-out score belongs to the chosen subset, not to this one.")
+        return len(sizes) - 1 - sizes[::-1].index(size)
+
+    def _model_at(self, index: int | None, refit: bool) -> SubsetModel:
+        if index is None and not refit:
+            return self.model
+        model = clone(self.model if index is None else self._front[index])
+        data = Dataset.build(self._features, self._labels["target"], task=self.task)
+        fit_model(
+            model,
+            data if refit else data.take(np.flatnonzero(~self._labels["held_out"])),
+            n_jobs=-1,
+        )
+        model.layout_ = self.model.layout_ | {"kinds": column_kinds(self._features[model.columns])}
+        return model
+
+    def _protect(self, path: Path) -> None:
+        own = (RESULT, DETAILS, MODEL, FRONT, FEATURES, LABELS, "study.json")
+        if (
+            self.directory
+            and path.name in own
+            and path.resolve().parent == self.directory.resolve()
+        ):
+            raise OptionError(f"{path} is part of the run. Export to another name.")
+
+    def _file(self, name: str) -> Path:
+        if self.directory is None or not (self.directory / name).is_file():
+            raise RunFolderError(f"The run in {self.directory} has no {name}.")
+        return self.directory / name
+
+    @cached_property
+    def _front(self) -> list[SubsetModel]:
+        return list(load_model(self._file(FRONT), self._trust))
+
+    @cached_property
+    def _features(self) -> pd.DataFrame:
+        return pd.read_parquet(self._file(FEATURES))
+
+    @cached_property
+    def _labels(self) -> pd.DataFrame:
+        return pd.read_parquet(self._file(LABELS))
+
+    @cached_property
+    def _history(self) -> History:
+        path = self._file(EVALUATIONS).resolve()
+        # Without a log beside it the file is complete, and can be read in a read-only folder.
+        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection:
+            stored = dict(read_evaluations(connection, SEARCH))
+        history = History(self.details["columns"])
+        history.extend(
+            list(stored),
+            [json.loads(params or "{}") for _, params in stored],
+            list(stored.values()),
+        )
+        return history
+
+
+def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
+    """Open a study's run folder. Nothing in it is executed, unless you `trust` its estimator."""
+    folder = RunFolder.open(path)
+    if folder.kind != "study":
+        raise RunFolderError(f"{path} holds a {folder.kind}, which has no single subset and model.")
+    return Result.open(folder, trust)
+
+
+def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:
+    """The predicted labels under the target's name, and with `proba` one column per class."""
+    if proba and not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
+        raise OptionError("This model gives no class probabilities. Leave out --proba.")
+    layout, paths = model.layout_, data if isinstance(data, list | tuple) else [data]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        data = read_features(paths, layout["kinds"], layout["source"])
+    columns = {layout["target"]: model.predict(data)}
+    if proba:
+        columns |= {
+            f"p({label})": shares
+            for label, shares in zip(model.classes_, model.predict_proba(data).T, strict=True)
+        }
+    return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
