@@ -24,6 +24,9 @@ _FEWEST_EPOCHS, _MOST_EPOCHS = 10, 100_000
 # mealpy does arithmetic on fitness, which inf would turn into NaN.
 _FAILED = 1e6
 
+# Opens the status of a class that is refused only by its own check of its options.
+NEEDS_OPTIONS = "its default options do not suit a small search"
+
 
 def mealpy_status() -> dict[str, str | None]:
     """For each surveyed mealpy class, the reason it cannot be used, or None if it works."""
@@ -76,7 +79,8 @@ class Mealpy:
         classes = mealpy_classes()
         if self.name not in classes:
             raise OptionError(unknown_name("mealpy optimizer", self.name, classes))
-        if fault := self.known_fault():
+        fault = self.known_fault()
+        if fault and not fault.startswith(NEEDS_OPTIONS):
             raise OptionError(
                 f"mealpy's {self.name} cannot be used: {fault}. "
                 "Choose another: `featsift list` shows those that work."
@@ -88,7 +92,10 @@ class Mealpy:
             solver = type(self.name, (_Scoring, classes[self.name]), {})
             return solver(**{"pop_size": self.population_size} | self.options)
         except (TypeError, ValueError) as error:
-            raise OptionError(f"mealpy's {self.name} rejects {self.options}: {error}") from error
+            raise OptionError(
+                f"mealpy's {self.name} rejects the options {self.options}: {error} "
+                f"Set that one with featsift.optimizers.Mealpy({self.name!r}, ...)."
+            ) from error
 
 
 @cache

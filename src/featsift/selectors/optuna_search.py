@@ -202,14 +202,14 @@ class _Trials:
         search = self.search
         while search.remaining > 0:
             before = search.remaining
-            self._score(*self._sample())
+            n_trials = min(self.size, before)
+            self._score(*self._sample(n_trials))
             # A converged sampler would burn time on repeats, so other candidates fill its batch.
-            n_missing = min(self.size - (before - search.remaining), search.remaining)
-            if 2 * n_missing > self.size and not self._explore(n_missing):
+            n_missing = n_trials - (before - search.remaining)
+            if 2 * n_missing > n_trials and not self._explore(n_missing):
                 return
 
-    def _sample(self) -> tuple[list[optuna.Trial], list[Candidate]]:
-        n_trials = min(self.size, self.search.remaining)
+    def _sample(self, n_trials: int) -> tuple[list[optuna.Trial], list[Candidate]]:
         trials = [self.study.ask(self.distributions) for _ in range(n_trials)]
         samples = [trial.params for trial in trials]
         params = map(self.params.decode, samples)

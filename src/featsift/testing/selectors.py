@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featsift.errors import OptionError
 from featsift.optimizers import Optimizer
 from featsift.search_spaces import Int, SearchSpace
 from featsift.testing.common import no_global_randomness, planted_table, require
@@ -13,14 +14,17 @@ _COLUMNS = list("abcdefghij")
 _SIGNAL = ["d", "h"]
 
 
-def check_selector(method: Any) -> None:
-    """Check that a method, or its name, repeats itself, obeys limits and finds a planted signal."""
+def check_selector(method: Any, *, takes_limits: bool = True) -> None:
+    """Check that a method, or its name, repeats itself, obeys limits and finds a planted signal.
+
+    With ``takes_limits=False``, it must refuse a size cap with `OptionError` instead.
+    """
     values, y = planted_table(160, len(_COLUMNS), [_COLUMNS.index(name) for name in _SIGNAL], 0)
     X = pd.DataFrame(values, columns=_COLUMNS)
     with no_global_randomness():
         _check_seeding_and_signal(method, X, y)
         _check_budget(method, X, y)
-        _check_constraints(method, X, y)
+        (_check_constraints if takes_limits else _check_refusal)(method, X, y)
         if isinstance(method, Optimizer) or getattr(method, "tunes_params", False):
             _check_ranges(method, X, y)
 
@@ -72,6 +76,14 @@ def _check_constraints(method: Any, X: pd.DataFrame, y: Any) -> None:
             and sum(costs[name] for name in subset) <= 8,
             f"{sorted(subset)} breaks the limits of {space}",
         )
+
+
+def _check_refusal(method: Any, X: pd.DataFrame, y: Any) -> None:
+    try:
+        _fit(method, X, y, budget=20, max_features=2)
+    except OptionError:
+        return
+    raise AssertionError("it accepts a size cap, so check it with takes_limits=True")
 
 
 def _check_ranges(method: Any, X: pd.DataFrame, y: Any) -> None:
