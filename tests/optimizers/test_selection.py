@@ -133,9 +133,9 @@ def test_a_space_of_one_candidate(name):
     ("n_columns", "n_planted", "cap"), [(40, 6, None), (300, 10, None), (300, 4, 5)]
 )
 def test_each_metaheuristic_beats_random_search(n_columns, n_planted, cap):
-    def precision_and_fitness(method):
+    def signal_and_score(method):
         results = []
-        for seed in range(4):
+        for seed in range(6):
             rng = np.random.default_rng(seed)
             y = np.arange(200) % 2
             X = rng.normal(size=(200, n_columns))
@@ -143,12 +143,14 @@ def test_each_metaheuristic_beats_random_search(n_columns, n_planted, cap):
             X[:, planted] += y[:, None]
             selector = select(method, X, y, max_features=cap, budget=900, random_state=seed)
             support = selector.get_support()
-            results.append((support[planted].sum() / support.sum(), selector.best_score_))
+            # How far apart the classes are along the sum of the chosen columns.
+            signal = support[planted].sum() / np.sqrt(support.sum())
+            results.append((signal, selector.best_score_))
         return np.mean(results, axis=0)
 
-    baseline = precision_and_fitness("random")
+    baseline = signal_and_score("random")
     for name in METAHEURISTICS:
-        assert (precision_and_fitness(name) > baseline).all(), name
+        assert (signal_and_score(name) > baseline).all(), name
 
 
 @pytest.mark.parametrize("transfer", ["threshold", "s", "v"])
