@@ -1,6 +1,7 @@
 """export, predict and report."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,19 +11,35 @@ from featsift.errors import OptionError
 
 @click.command()
 @click.argument("run", type=click.Path())
-@click.option("--to", required=True, metavar="FILE",
-              help="Columns (.json, .txt), reduced table (.csv, .parquet) or model (.skops).")  # fmt: skip
+@click.option(
+    "--to",
+    required=True,
+    metavar="FILE",
+    help="Columns (.json, .txt), reduced table (.csv, .parquet) or model (.skops).",
+)
 @click.option("--size", type=int, metavar="N", help="The Pareto front's subset of N columns.")
 @click.option("--refit", is_flag=True, help="Fit the model on all rows, held-out ones included.")
 @shared.trust
 def export(run: str, to: str, size: int | None, refit: bool, trust: bool) -> None:
-    """Write a run's columns, reduced table or fitted model."""
+    """Write a run's columns, reduced table or fitted model.
+
+    For a comparison, write its table as .csv, .md, .tex or .json.
+    """
     from featsift.cli.feedback import feedback
     from featsift.reports.terminal import say
+    from featsift.runs.folder import RunFolder
     from featsift.runs.result import open_run
 
-    with feedback():
-        path = open_run(run, trust).export(to, size=size, refit=refit)
+    if RunFolder.open(run).kind == "comparison":
+        from featsift.reports import write_table
+        from featsift.runs.comparison_result import open_comparison
+
+        if size is not None or refit:
+            raise OptionError(f"{run} holds a comparison, so --size and --refit do not apply.")
+        path = write_table(open_comparison(run), to)
+    else:
+        with feedback():
+            path = open_run(run, trust).export(to, size=size, refit=refit)
     say(f"Wrote {path}", stderr=True)
 
 
@@ -48,3 +65,33 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
         model = load_model(run, trust) if Path(run).is_file() else result.open_run(run, trust).model
         path = write_by_extension(to, table_writers(lambda: result.predict(model, data, proba)))
     say(f"Wrote {path}", stderr=True)
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+def report(run: str) -> None:
+    """Rebuild a run's report.html, and print its path."""
+    from featsift.reports import write_report
+    from featsift.reports.page import REPORT
+    from featsift.reports.terminal import say
+    from featsift.runs.comparison_result import open_comparison
+    from featsift.runs.folder import RunFolder
+    from featsift.runs.result import open_run
+
+    folder = RunFolder.open(run)
+    if folder.kind == "recipe":
+        from featsift.recipes.report import write_report as write_recipe_report
+
+        write_recipe_report(folder.path)
+    else:
+        write_report(open_comparison(run) if folder.kind == "comparison" else open_run(run))
+    say(folder.path / REPORT)
+
+
+def leave_report(result: Any) -> None:
+    """Write the report of a study or a comparison into its folder, and say where that is."""
+    from featsift.reports import write_report
+    from featsift.reports.terminal import say
+
+    say(f"Run folder: {result.directory}", stderr=True)
+    say(f"Report: {write_report(result)}", stderr=True)

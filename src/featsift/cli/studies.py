@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from featsift.cli import options as shared
+from featsift.cli.outputs import leave_report
 
 RUNS = "runs"
 
@@ -90,6 +91,6 @@ def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
         click.echo(to_json(result.summary))
     else:
         terminal.show_study(result.summary)
-    terminal.say(f"Run folder: {result.directory}", stderr=True)
+    leave_report(result)
     if result.interrupted:
         raise KeyboardInterrupt

@@ -74,3 +74,20 @@ def show_notes(summary: Mapping[str, Any]) -> None:
         say(f"Left out: {', '.join(excluded[:12])}{more}.", "dim", stderr=True)
     for note in summary.get("notes", ()):
         say(note, "dim", stderr=True)
+
+
+def show_comparison(summary: Mapping[str, Any]) -> None:
+    show_table(*wording.method_rows(summary))
+    say()
+    say(f"{wording.setup_sentence(summary)} Gap is the search score less the held-out score.")
+    say(wording.tests_sentence(summary))
+    if clear := [pair for pair in summary["pairs"] if pair["clear"]]:
+        say()
+        show_table(*wording.pair_rows(clear), n_left=3)
+    for sentence in wording.failure_sentences(summary):
+        say(sentence, "red")
+    say()
+    say(summary["verdict"], "bold")
+    if len(summary["tables"]) > 1:
+        for name, table in summary["tables"].items():
+            say(f"  {name}: {table['verdict']}")

@@ -1,6 +1,6 @@
 """The words and numbers that the terminal and the HTML report share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 CLASS_METRICS = {
@@ -67,3 +67,84 @@ def search_sentence(summary: Mapping[str, Any]) -> str:
         f"Search score {number(summary['search_score'])} (optimistic), after "
         f"{summary['evaluations']:,} evaluations{replayed} in {summary['seconds']:.1f} s."
     )
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def method_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a comparison's main table."""
+    ranked = len(summary["tables"]) > 1
+    header = ["Score", "95% interval", "Size", "Evals", "Seconds", "Gap", "Stability"]
+    rows = [
+        [
+            label,
+            *([f"{method['rank']:.2f}"] if ranked else []),
+            number(method["score"]),
+            interval(method["interval"]),
+            f"{method['size']:,.1f}",
+            f"{method['evaluations']:,.0f}",
+            f"{method['seconds']:,.2f}",
+            difference(method["gap"]),
+            f"{method['stability']:.2f}",
+        ]
+        for label, method in summary["methods"].items()
+    ]
+    return ["Method", *["Rank"] * ranked, *header], rows
+
+
+def difference(value: float) -> str:
+    return f"{value:+z.4f}" if abs(value) < 1e3 else f"{value:+.4g}"
+
+
+def pair_rows(pairs: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a comparison's tests, the clearest first."""
+    rows = [
+        [
+            pair["a"],
+            pair["b"],
+            "clearly better" if pair["clear"] else "no clear difference",
+            difference(pair["difference"]),
+            p_value(pair["p_value"]),
+        ]
+        for pair in sorted(pairs, key=lambda pair: pair["p_value"])
+    ]
+    return ["Method", "Against", "Finding", "Difference", "Corrected p"], rows
+
+
+def setup_sentence(summary: Mapping[str, Any]) -> str:
+    tables = summary["tables"].values()
+    estimators = dict.fromkeys(name for table in tables for name in table["estimators"])
+    splits = _span(table["n_splits"] for table in tables)
+    budget = _span(budget for table in tables for budget in table["budgets"])
+    each = f" of each of {len(tables)} tables" if len(tables) > 1 else ""
+    return (
+        f"Score is held-out {summary['scoring']}. All figures are means over {splits} outer "
+        f"splits{each}. In a split, every method had the same rows, estimator "
+        f"({' or '.join(estimators)}) and budget ({budget} evaluations)."
+    )
+
+
+def tests_sentence(summary: Mapping[str, Any]) -> str:
+    correction = f"with Holm's correction for {counted(len(summary['pairs']), 'pair')}"
+    if len(summary["tables"]) == 1:
+        return f"Corrected resampled t-tests at the 5% level, {correction}."
+    friedman = summary["friedman_p_value"]
+    first = "" if friedman is None else f"Friedman's test has a p-value of {p_value(friedman)}. "
+    return f"{first}Wilcoxon tests over the tables at the 5% level, {correction}."
+
+
+def failure_sentences(summary: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{label} failed and is left out: {cause}" for label, cause in summary["failed"].items()
+    ]
+
+
+def _span(values: Iterable[int]) -> str:
+    distinct = sorted(set(values))
+    return f"{distinct[0]:,}" + (f" to {distinct[-1]:,}" if len(distinct) > 1 else "")

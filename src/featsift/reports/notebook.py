@@ -1,0 +1,26 @@
+"""Results in a notebook's output cell: words and tables, which need no script."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from featsift.reports import wording
+from featsift.reports.page import Section, render_fragment
+from featsift.reports.study_page import chosen_section, headline, metrics_section
+
+
+def study_html(summary: Mapping[str, Any]) -> str:
+    sections = [
+        chosen_section(summary),
+        *([metrics_section(summary)] if summary["holdout"] else []),
+    ]
+    return render_fragment(headline(summary), sections)
+
+
+def comparison_html(summary: Mapping[str, Any]) -> str:
+    section = Section(
+        "Methods",
+        wording.setup_sentence(summary),
+        wording.method_rows(summary),
+        points=wording.failure_sentences(summary),
+    )
+    return render_fragment(summary["verdict"], [section])
