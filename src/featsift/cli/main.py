@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from featsift.cli import inspecting, outputs, studies
+from featsift.cli import comparing, inspecting, outputs, studies
 from featsift.errors import FeatsiftError
 
 
@@ -39,8 +39,10 @@ class _Commands(click.Group):
         studies.select,
         inspecting.rank,
         studies.run,
+        comparing.compare,
         outputs.export,
         outputs.predict,
+        outputs.report,
         inspecting.audit,
         inspecting.list_names,
     ],
