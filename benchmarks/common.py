@@ -1,7 +1,9 @@
 """What the benchmarks share: the tables, a timer and a printer."""
 
 import os
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import pandas as pd
 
 from featsift import read_table
 
-DATA = Path(os.environ.get("FEATSIFT_DATA", "../shared/data"))
+DATA = Path(os.environ.get("FEATSIFT_DATA", "../shared/data")).resolve()
 
 
 def load(name):
@@ -51,3 +53,38 @@ def show(title, rows):
     """Print a list of dicts as a table."""
     table = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep="")
     print(f"\n{title}\n{table}", flush=True)
+
+
+def command(*arguments, cwd=None, **environment):
+    """Run `featsift`; return its seconds and its peak memory in MB."""
+    start = time.perf_counter()
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as errors:
+        # A child's peak counts the process it was forked from, so a small one stands between.
+        line = [sys.executable, "-S", "-c", _MEASURE, sys.executable, "-m", "featsift", *arguments]
+        done = subprocess.run(
+            line,
+            cwd=cwd or scratch,
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        )
+        if done.returncode:
+            errors.seek(0)
+            sys.exit(f"featsift {arguments} failed:\n{errors.read().decode()}")
+    return time.perf_counter() - start, int(done.stdout) / 1024
+
+
+_MEASURE = """
+import os, sys
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)
+"""
+
+
+def chosen_parts(*parts):
+    """Run the functions named on the command line, or all of them."""
+    for part in parts:
+        if len(sys.argv) == 1 or part.__name__ in sys.argv[1:]:
+            part()

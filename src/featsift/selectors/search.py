@@ -94,7 +94,8 @@ class Search:
         for row, detail in zip(losses, details, strict=True):
             if detail:
                 row[:] = np.frombuffer(detail, np.float32)
-        return losses
+        # Without a squared error to follow, the blocks are the folds, and hold negated scores.
+        return losses if self.evaluator.scoring.follows_squared_error else self._losses(-losses)
 
     def stage(self, key: str, compute: Callable[[], Array]) -> Array:
         """Run a slow step such as a ranking, unless an earlier attempt stored its output."""

@@ -1,0 +1,258 @@
+"""Every method, estimator, format and export, through Python and the command line.
+
+The tables are ones that no speed work was tuned on, each also at ten times its size. Rows come
+out sorted by their ratio to the fastest peer, worst first.
+"""
+
+import argparse
+import shutil
+import tempfile
+import zipfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import peers
+import scipy.io
+from common import DATA, command, load, numbers, seconds, show
+from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import f_classif, mutual_info_classif
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from featsift import Evaluator, FeatureSelector, Study, Table, open_run, rank, read_table
+from featsift.optimizers import OPTIMIZERS
+from featsift.reports import write_report
+from featsift.selectors import SELECTORS
+
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+BUDGET = 120
+MAFESE = {"hgso": "OriginalHGSO", "binary-bat": "OriginalBA", "salp-swarm": "OriginalSSO",
+          "grey-wolf": "OriginalGWO", "scmwoa": "OriginalWOA", "mealpy:OriginalWOA": "OriginalWOA"}  # fmt: skip
+SAMPLERS = {"tpe": "TPESampler", "nsga2": "NSGAIISampler", "random": "RandomSampler"}
+PLAIN_MODELS = {
+    "knn": KNeighborsClassifier(),
+    "linear": RidgeClassifier(),
+    "tree": DecisionTreeClassifier(random_state=0),
+    "forest": RandomForestClassifier(random_state=0),
+    "boosting": HistGradientBoostingClassifier(
+        max_iter=80, learning_rate=0.15, max_features=0.3, early_stopping=False
+    ),
+    "sklearn.linear_model:LogisticRegression": LogisticRegression(),
+}
+
+
+def table_of(name):
+    """small, wide or long; with "-x10", ten jittered copies along its long side."""
+    shape = name.removesuffix("-x10")
+    if shape == "long":
+        table = read_table(DATA / "ids/cicids2017/cic_0.01km.csv.gz", target=-1)
+        table.X = table.X.replace(np.inf, np.nan).fillna(0)
+    else:
+        table = load({"small": "HeartEW", "wide": "Prostate-GE"}[shape])
+    X, y = numbers(table)
+    if name != shape:
+        X, y = (np.tile(X, 10), y) if shape == "wide" else (np.tile(X, (10, 1)), np.tile(y, 10))
+        X = X * np.random.default_rng(0).normal(1, 0.05, X.shape)
+    return np.ascontiguousarray(X), y
+
+
+def timed(work):
+    """Warm seconds; a slow job is not repeated."""
+    first = seconds(work, 1, warm=False)
+    return first if first > 2 else seconds(work, 1 if first > 0.3 else 3, warm=False)
+
+
+def per_evaluation(search):
+    counts = []
+    return timed(lambda: counts.append(search())) / counts[-1]
+
+
+def methods(X, y, path):
+    """Each yields (job, featsift's seconds, the peers' seconds by name, a command)."""
+    genetic = per_evaluation(partial(peers.genetic, X, y, BUDGET))
+    for method in [*OPTIMIZERS, "mealpy:OriginalWOA", *SELECTORS]:
+        selector = FeatureSelector(method, estimator="knn", cv=peers.ONE_SPLIT, budget=BUDGET)
+        ours, each = timed(lambda: selector.fit(X, y)), {}
+        if method in MAFESE:
+            each["mafese"] = per_evaluation(partial(peers.mafese, MAFESE[method], X, y, BUDGET))
+            each["sklearn-genetic-opt"] = genetic
+        elif method in SAMPLERS and X.shape[1] < 1000:
+            each["Optuna"] = per_evaluation(
+                partial(peers.optuna_search, SAMPLERS[method], X, y, BUDGET)
+            )
+        elif method in ("forward", "backward") and X.shape[1] < 1000:
+            width, ahead = X.shape[1], method == "forward"
+            steps = partial(
+                peers.mlxtend,
+                KNeighborsClassifier(),
+                X,
+                y,
+                width if ahead else 1,
+                peers.ONE_SPLIT,
+                ahead,
+            )
+            each["mlxtend"] = timed(steps) / (width * (width + 1) / 2)
+        theirs = {peer: time * selector.n_evaluations_ for peer, time in each.items()}
+        yield (
+            f"method {method}",
+            ours,
+            theirs,
+            ["select", *path, "--method", method, "--estimator", "knn", "--budget", str(BUDGET)],
+        )
+
+
+def rankers(X, y, path):
+    """ReliefF and MultiSURF meet their peer at equal work in rankers.py."""
+    from mrmr import mrmr_classif
+
+    count = min(10, X.shape[1])
+    others = {
+        "anova": ("scikit-learn", lambda: np.argsort(-f_classif(X, y)[0])),
+        "info-gain": ("scikit-learn", lambda: mutual_info_classif(X, y, random_state=0, n_jobs=-1)),
+        "svd": ("scikit-learn", lambda: PCA(0.98).fit(X)),
+        "importance": (
+            "scikit-learn",
+            lambda: RandomForestClassifier(n_jobs=-1).fit(X, y).feature_importances_,
+        ),
+        "mrmr": (
+            "mrmr-selection",
+            lambda: mrmr_classif(pd.DataFrame(X), y, count, show_progress=False),
+        ),
+    }
+    for name in ("relieff", "multisurf", "fusion", *others):
+        options = {"criterion": "fcq", "n": count} if name == "mrmr" else {}
+        ours = timed(lambda: rank(X, y, name, **options))
+        theirs = {others[name][0]: timed(others[name][1])} if name in others else {}
+        yield f"rank {name}", ours, theirs, ["rank", *path, "--method", name]
+
+
+def estimators(X, y, path):
+    rng = np.random.default_rng(0)
+    for name, plain in PLAIN_MODELS.items():
+        count = 2 if name in ("forest", "boosting") or X.size > 10**5 else 16
+        masks = rng.random((count, X.shape[1])).argsort(axis=1) < X.shape[1] // 2
+
+        def ours():
+            with Evaluator(X, y, estimator=name, cv=FOLDS) as evaluator:
+                evaluator.score(masks)
+
+        theirs = min(
+            timed(partial(peers.plain_scores, plain, X, y, masks, FOLDS, n_jobs=n_jobs))
+            for n_jobs in (None, -1)
+        )
+        line = ["select", *path, "--method", "random", "--estimator", name, "--budget", str(count)]
+        yield f"estimator {name.split(':')[-1]}", timed(ours), {"scikit-learn": theirs}, line
+
+
+def networks(X, y, path):
+    """Their baselines are in networks.py. At most 2,000 rows and 30 columns, for two epochs."""
+    X, y = X[:: len(X) // 2000 + 1, :30], y[:: len(X) // 2000 + 1]
+    for name in ("anfis", "ffnn", "lstm", "mhcnn", "gated-cnn", "cnn"):
+        evaluator = Evaluator(X, y, estimator=name)
+        masks, params = (
+            iter(~np.eye(X.shape[1], dtype=bool)),
+            {} if name == "anfis" else {"epochs": 2},
+        )
+        yield (
+            f"estimator {name}",
+            seconds(lambda: evaluator.score(next(masks), [params]), 1),
+            {},
+            None,
+        )
+
+
+def formats(X, y, path):
+    folder, frame = Path(path[0]).parent, frame_of(X, y)
+    files = {
+        name: folder / f"table.{name}"
+        for name in ("csv", "csv.gz", "zip", "parquet", "mat", "arff", "xlsx")
+    }
+    frame.to_csv(files["csv"], index=False)
+    frame.to_csv(files["csv.gz"], index=False, compression={"method": "gzip", "compresslevel": 1})
+    with zipfile.ZipFile(files["zip"], "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.write(files["csv"], "table.csv")
+    scipy.io.savemat(files["mat"], {"X": X, "Y": y[:, None]})
+    attributes = "".join(f"@attribute {name} numeric\n" for name in frame.columns)
+    files["arff"].write_text(
+        f"@relation r\n{attributes}@data\n{frame.to_csv(index=False, header=False)}"
+    )
+    if frame.size < 10**6:
+        frame.to_excel(files["xlsx"], index=False)
+    for name, file in files.items():
+        if file.exists():
+            target = [] if name == "mat" else ["--target=-1"]
+            yield (
+                f"read {name}",
+                timed(lambda: read_table(file, -1 if target else None)),
+                {},
+                ["audit", file, *target],
+            )
+
+
+def exports(X, y, path):
+    folder = Path(path[0]).parent / "run"
+    shutil.rmtree(folder, ignore_errors=True)
+    Study("anova", estimator="knn", budget=10, directory=folder).run(
+        Table(frame_of(X, y).iloc[:, :-1], y)
+    )
+    for ending in ("json", "txt", "csv", "parquet", "skops"):
+        to = folder.with_name(f"export.{ending}")
+        yield (
+            f"export {ending}",
+            timed(lambda: open_run(folder).export(to)),
+            {},
+            ["export", folder, "--to", to],
+        )
+    to = folder.with_name("predicted.csv")
+    yield (
+        "predict",
+        timed(lambda: open_run(folder).predict(path[0])),
+        {},
+        ["predict", folder, path[0], "--to", to],
+    )
+    yield "report", timed(lambda: write_report(open_run(folder))), {}, ["report", folder]
+
+
+def frame_of(X, y):
+    return pd.DataFrame(X).add_prefix("x").assign(label=y)
+
+
+def main():
+    groups = {
+        group.__name__: group
+        for group in (methods, rankers, estimators, networks, formats, exports)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", default="small,wide,long,small-x10,wide-x10,long-x10")
+    parser.add_argument("--groups", default=",".join(groups))
+    parser.add_argument("--python-only", action="store_true")
+    options, rows = parser.parse_args(), []
+    for name in options.tables.split(","):
+        X, y = table_of(name)
+        with tempfile.TemporaryDirectory() as folder:
+            frame_of(X, y).to_parquet(Path(folder, "table.parquet"))
+            path = [Path(folder, "table.parquet"), "--target", "label"]
+            for group in options.groups.split(","):
+                for job, ours, theirs, line in groups[group](X, y, path):
+                    row = {"job": job, "table": name, "Python s": ours, "ratio": np.nan}
+                    if theirs:
+                        peer = min(theirs, key=theirs.get)
+                        row |= {"ratio": theirs[peer] / ours, "peer": peer}
+                    if line and not options.python_only:
+                        held_out = ["--holdout", "0.25"] if line[0] == "select" else []
+                        row["command s"], row["peak MB"] = command(*line, *held_out)
+                    print(row, flush=True)
+                    rows.append(row)
+    show(
+        "Worst ratio first",
+        pd.DataFrame(rows).sort_values("ratio", kind="stable").to_dict("records"),
+    )
+
+
+if __name__ == "__main__":
+    main()

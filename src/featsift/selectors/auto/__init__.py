@@ -1,0 +1,46 @@
+"""`auto`, the default method: rank several ways, pick a prefix, then refine it.
+
+Subsets are compared by squared error (the Brier loss, for classes) on blocks of rows. It moves
+more smoothly than accuracy, and the blocks give each difference a standard error.
+"""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+
+from featsift.errors import OptionError
+from featsift.selectors.auto.judge import Judge
+from featsift.selectors.auto.prefixes import best_prefix
+from featsift.selectors.auto.rankings import consensus, rankings
+from featsift.selectors.auto.refining import refine, reorder_by_effect
+from featsift.selectors.search import Search
+
+# With a budget this large a subset is cheap, and hundreds can go on estimating columns' effects.
+CHEAP_BUDGET = 500
+
+
+@dataclass(frozen=True)
+class Auto:
+    parsimony: float = 0.03
+    """Doubling the columns must cut the loss by about this share times 0.7. 0 keeps more."""
+
+    wants_block_losses: ClassVar[bool] = True
+
+    def check(self) -> None:
+        if not (isinstance(self.parsimony, Real) and 0 <= self.parsimony < np.inf):
+            raise OptionError(f"parsimony is a number from 0, not {self.parsimony!r}.")
+
+    def run(self, search: Search) -> None:
+        orders = search.stage("rankings", lambda: rankings(search))
+        judge = Judge(search, self.parsimony)
+        mask, orders = best_prefix(judge, orders)
+        if mask is None:
+            return
+        search.choose(mask)
+        promising = consensus(orders)
+        if search.remaining >= CHEAP_BUDGET:
+            mask = reorder_by_effect(judge, mask, promising)
+            search.choose(mask)
+        refine(judge, mask, promising)

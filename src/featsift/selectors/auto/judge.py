@@ -1,0 +1,51 @@
+"""How `auto` weighs a subset's loss against its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.arrays import Bools, Floats
+from featsift.selectors.search import Search
+
+# Keeps a loss near zero from making size free.
+LOSS_FLOOR = 0.02
+
+
+@dataclass(frozen=True)
+class Judge:
+    search: Search
+    parsimony: float
+
+    def price(self, loss: float, masks: Bools) -> Floats:
+        """The penalty for size, in units of loss, among subsets whose loss is about `loss`."""
+        return np.asarray(self.parsimony * (abs(loss) + LOSS_FLOOR) * np.log(masks.sum(axis=-1)))
+
+    def best_on_curves(self, curves: Bools) -> Bools | None:
+        """The best of `curves` (curves, growing sizes, columns), or None if all fail.
+
+        Averaging over neighbouring sizes keeps one lucky subset from winning.
+        """
+        losses = self.search.block_losses(curves.reshape(-1, curves.shape[2])).mean(axis=1)
+        losses = losses.reshape(curves.shape[:2])
+        if not np.isfinite(losses).any():
+            return None
+        padded = np.pad(losses, ((0, 0), (1, 1)), mode="edge")
+        smaller, larger = (
+            np.where(np.isinf(side), losses, side) for side in (padded[:, :-2], padded[:, 2:])
+        )
+        smooth = (smaller + 2 * losses + larger) / 4
+        # A dip far deeper than noise is real, as when a few columns act only together.
+        smooth = np.minimum(smooth, losses + 0.25 * (np.abs(losses) + LOSS_FLOOR))
+        best = np.unravel_index((smooth + self.price(smooth.min(), curves)).argmin(), smooth.shape)
+        return np.asarray(curves[best])
+
+    def margins(self, current: Bools, others: Bools, caution: float) -> Floats:
+        """Each move's gain, less `caution` standard errors and the price of its change in size."""
+        losses = self.search.block_losses(np.vstack([current, others]))
+        works = np.isfinite(losses[1:]).all(axis=1)
+        gains, loss = losses[0] - losses[1:][works], losses[0].mean()
+        errors = gains.std(axis=1) / np.sqrt(max(gains.shape[1] - 1, 1))
+        margins = np.full(len(others), -np.inf)
+        growth = self.price(loss, others[works]) - self.price(loss, current)
+        margins[works] = gains.mean(axis=1) - caution * errors - growth
+        return margins
