@@ -20,6 +20,7 @@ _HOMES = {
     "open_run": "runs.result",
     "rank": "selectors.ranking",
     "read_table": "tables",
+    "read_test": "tables",
 }
 __all__ = list(_HOMES)
 

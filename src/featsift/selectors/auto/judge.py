@@ -9,6 +9,7 @@ from featsift.selectors.search import Search
 
 # Keeps a loss near zero from making size free.
 LOSS_FLOOR = 0.02
+REAL_DIP = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Judge:
         )
         smooth = (smaller + 2 * losses + larger) / 4
         # A dip far deeper than noise is real, as when a few columns act only together.
-        smooth = np.minimum(smooth, losses + 0.25 * (np.abs(losses) + LOSS_FLOOR))
+        smooth = np.minimum(smooth, losses + REAL_DIP)
         best = np.unravel_index((smooth + self.price(smooth.min(), curves)).argmin(), smooth.shape)
         return np.asarray(curves[best])
 
