@@ -5,7 +5,7 @@ from typing import Any
 
 from featsift.reports.page import COLOURS, safe_text
 
-BLUES = [[0, "#f4f7fd"], [0.5, "#8fb2f5"], [1, "#1b47b3"]]
+BLUES = [[0, "#f4f7fd"], [0.6, "#a9c4f8"], [1, "#1b47b3"]]
 LABEL_WIDTH, HOVER_WIDTH = 24, 70
 
 
@@ -20,7 +20,9 @@ def labelled(names: Sequence[str], width: int = LABEL_WIDTH, **settings: Any) ->
         "ticktext": [safe_text(name, width) for name in names],
         "showgrid": False,
         "zeroline": False,
+        "ticks": "",
         "ticklabelstandoff": 4,
+        "ticklabeloverflow": "allow",
         **settings,
     }
 

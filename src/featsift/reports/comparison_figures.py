@@ -104,10 +104,10 @@ def selections(table: Facts) -> Figure:
         "hovertemplate": "%{x} chose %{y}<br>in %{z:.0%} of the splits<extra></extra>",
     }  # fmt: skip
     layout = {
-        "xaxis": labelled(labels, 20),
+        "xaxis": labelled(labels, 20, autotickangles=[0, 90]),
         "yaxis": labelled([columns[i] for i in shown], autorange="reversed"),
         "height": 90 + 19 * max(len(shown), 6),
-        "meta": {"min_width": 120 + 34 * len(labels)},
+        "meta": {"min_width": 120 + 60 * len(labels)},
     }
     return {"data": [trace], "layout": layout}
 

@@ -51,18 +51,19 @@ def comparison_page(summary: Facts, details: Facts) -> str:
 def _several_tables(summary: Facts, figures: Facts) -> list[Section]:
     labels, tables = list(summary["methods"]), summary["tables"]
     rows = [
-        [
-            name,
-            table["scoring"],
-            *(wording.number(table["methods"][each]["score"]) for each in labels),
-        ]
+        [name, *(wording.number(table["methods"][label]["score"]) for label in labels)]
         for name, table in tables.items()
     ]
     return [
-        Section("Critical differences", "A thick bar joins methods with no clear difference.",
-                figure=figures["critical_difference"]),
-        Section("Table by table",
-                "Held-out scores. Each verdict is corrected within its table, not across tables.",
-                (["Table", "Scoring", *labels], rows),
-                points=[f"{name}: {table['verdict']}" for name, table in tables.items()]),
-    ]  # fmt: skip
+        Section(
+            "Critical differences",
+            "A thick bar joins methods with no clear difference.",
+            figure=figures["critical_difference"],
+        ),
+        Section("Held-out score on each table", table=(["Table", *labels], rows)),
+        Section(
+            "Best on each table",
+            "By corrected t-tests within each table, with no correction for the number of tables.",
+            wording.leader_rows(summary),
+        ),
+    ]

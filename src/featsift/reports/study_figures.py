@@ -11,7 +11,7 @@ from featsift.reports.wording import metric_title
 
 Facts = Mapping[str, Any]
 
-MOST_BARS, MOST_CLASSES = 25, 50
+MOST_BARS, MOST_CLASSES = 20, 50
 MOST_NAMED_CURVES, MOST_NUMBERED_CLASSES = 6, 12
 _GUIDE = {"type": "scatter", "mode": "lines", "showlegend": False, "hoverinfo": "skip",
           "line": {"color": GREY, "dash": "dot", "width": 1}}  # fmt: skip
@@ -42,7 +42,7 @@ def score_by_size(summary: Facts, details: Facts) -> Figure:
     chosen = len(summary["features"])
     data = [
         {"name": "Tried", "x": sizes, "y": scores, "mode": "markers",
-         "marker": {"color": GREY, "size": 4, "opacity": 0.35}},
+         "marker": {"color": GREY, "size": 4 if len(sizes) > 150 else 6, "opacity": 0.45}},
         {"name": "Pareto front", "x": front_sizes, "y": front_scores,
          "mode": "lines+markers", "line": {"color": colour(0)}, "marker": {"size": 5}},
         {"name": "Chosen", "x": [chosen], "y": [summary["search_score"]], "mode": "markers",
@@ -57,6 +57,8 @@ def score_by_size(summary: Facts, details: Facts) -> Figure:
 
 def convergence(summary: Facts, details: Facts) -> Figure:
     counts, scores = zip(*details["convergence"], strict=True)
+    # Plotly would set a flat line in a range of two whole units.
+    flat = {"range": [scores[0] - 0.05, scores[0] + 0.05]} if scores[0] == scores[-1] else {}
     trace = {
         "type": "scatter", "x": counts, "y": scores, "mode": "lines+markers",
         "line": {"shape": "hv", "color": colour(0)}, "marker": {"size": 4},
@@ -66,7 +68,7 @@ def convergence(summary: Facts, details: Facts) -> Figure:
         "data": [trace],
         "layout": {
             "xaxis": titled("Evaluations", rangemode="tozero"),
-            "yaxis": _search_axis(summary),
+            "yaxis": _search_axis(summary) | flat,
         },
     }
 

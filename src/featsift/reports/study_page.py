@@ -18,7 +18,9 @@ MOST_NAMED_IN_A_NOTE, MOST_FREQUENCIES = 12, 100
 
 def study_page(summary: Facts, details: Facts) -> str:
     figures = study_figures(summary, details)
-    n_classes = len(details.get("classes", ()))
+    n_classes, notes = len(details.get("classes", ())), findings(summary)
+    if details.get("contributions") == {}:
+        notes.append("Too many columns were chosen to measure what each one adds.")
 
     def drawn(name: str, title: str, text: str, half: bool = True) -> list[Section]:
         return [Section(title, text, figure=figures[name], half=half)] if name in figures else []
@@ -42,7 +44,7 @@ def study_page(summary: Facts, details: Facts) -> str:
         *drawn("residuals", "Residuals", "A curve or a funnel shows what the model misses."),
         *([_classes_section(details)] if n_classes else []),
         *_stability_sections(summary),
-        audit_section(findings(summary)),
+        audit_section(notes, half="nested" in summary),
     ]  # fmt: skip
     warning = (
         "This run was interrupted, so these are the best columns so far. Run it again to resume."
@@ -88,8 +90,9 @@ def metrics_section(summary: Facts) -> Section:
     return Section("Held-out metrics", text, wording.metric_rows(summary), half=True)
 
 
-def audit_section(points: list[str]) -> Section:
-    return Section("Audit and notes", points=points or ["The audit found nothing to report."])
+def audit_section(points: list[str], half: bool = False) -> Section:
+    points = points or ["The audit found nothing to report."]
+    return Section("Audit and notes", points=points, half=half)
 
 
 def findings(summary: Facts) -> list[str]:
@@ -144,20 +147,22 @@ def _classes_section(details: Facts) -> Section:
         for i, name in enumerate(details["classes"])
     ]
     header = ["Class", "Rows", *map(wording.metric_title, metrics)]
-    return Section("Each class", table=(header, rows), half=True)
+    return Section("Each class", table=(header, rows), half=len(rows) > MOST_NUMBERED_CLASSES)
 
 
 def _stability_sections(summary: Facts) -> list[Section]:
     if "nested" not in summary:
         return []
     frequency, chosen = summary["nested"]["frequency"], set(summary["features"])
-    names = sorted({*frequency, *chosen}, key=lambda name: (-frequency.get(name, 0), name))
+    names = sorted(
+        {*frequency, *chosen}, key=lambda name: (name not in chosen, -frequency.get(name, 0), name)
+    )
     rows = [
         [name, "yes" if name in chosen else "no", f"{frequency.get(name, 0):.0%}"]
         for name in names[:MOST_FREQUENCIES]
     ]
     text = "How often the outer folds, each on other rows, chose a column."
-    text += f" The top {len(rows)} are shown." * (len(names) > len(rows))
+    text += f" The first {len(rows)} are shown." * (len(names) > len(rows))
     return [
         Section("How firm the choice is", text, (["Column", "Chosen", "Folds"], rows), half=True)
     ]

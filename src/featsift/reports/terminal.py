@@ -84,10 +84,10 @@ def show_comparison(summary: Mapping[str, Any]) -> None:
     if clear := [pair for pair in summary["pairs"] if pair["clear"]]:
         say()
         show_table(*wording.pair_rows(clear), n_left=3)
+    if len(summary["tables"]) > 1:
+        say()
+        show_table(*wording.leader_rows(summary), n_left=4)
     for sentence in wording.failure_sentences(summary):
         say(sentence, "red")
     say()
     say(summary["verdict"], "bold")
-    if len(summary["tables"]) > 1:
-        for name, table in summary["tables"].items():
-            say(f"  {name}: {table['verdict']}")

@@ -117,6 +117,16 @@ def pair_rows(pairs: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[
     return ["Method", "Against", "Finding", "Difference", "Corrected p"], rows
 
 
+def leader_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a table of each table's best method, by that table's own tests."""
+    rows = []
+    for name, table in summary["tables"].items():
+        best = next(iter(table["methods"]))
+        beaten = [pair["b"] for pair in table["pairs"] if pair["a"] == best and pair["clear"]]
+        rows.append([name, table["scoring"], best, ", ".join(beaten) or "none"])
+    return ["Table", "Scoring", "Best score", "Clearly beats"], rows
+
+
 def setup_sentence(summary: Mapping[str, Any]) -> str:
     tables = summary["tables"].values()
     estimators = dict.fromkeys(name for table in tables for name in table["estimators"])

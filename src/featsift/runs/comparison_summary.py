@@ -22,7 +22,7 @@ def summarise(contests: Sequence[Contest]) -> Summary:
     """The content of result.json. Methods are in order, best first."""
     failed = {
         label: _cause(error) + (f" (on {contest.name})" if len(contests) > 1 else "")
-        for contest in contests
+        for contest in reversed(contests)
         for label, error in contest.failures.items()
     }
     labels = [label for label in contests[0].records if label not in failed]
@@ -114,11 +114,12 @@ def _across_tables(
         } | {"interval": _interval(contests, [each[label] for each in scores]), "rank": rank}
     methods = _best_first(methods, lambda method: method["rank"])
     friedman = significance.friedman_test(means)
-    pairs = _pairs(
-        {label: means[:, labels.index(label)] for label in methods}, significance.wilcoxon_test
-    )
+    by_label = {label: means[:, labels.index(label)] for label in methods}
+    pairs = _pairs(by_label, significance.wilcoxon_test)
     for pair in pairs:
-        pair["clear"] &= friedman is None or friedman < significance.ALPHA
+        # Mean ranks depend on the other methods, so they can point against a pair's own test.
+        agrees = significance.leans_positive(by_label[pair["a"]] - by_label[pair["b"]])
+        pair["clear"] &= agrees and (friedman is None or friedman < significance.ALPHA)
     return {"methods": methods, "pairs": pairs, "friedman_p_value": friedman}
 
 

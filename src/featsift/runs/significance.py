@@ -46,6 +46,12 @@ def wilcoxon_test(differences: Floats) -> float:
     return float(stats.wilcoxon(differences).pvalue) if len(differences) else 1.0
 
 
+def leans_positive(differences: Floats) -> bool:
+    """The side that the signed-rank test favours."""
+    differences = differences[differences.round(DECIMALS) != 0]
+    return bool(np.sign(differences) @ stats.rankdata(np.abs(differences)) > 0)
+
+
 def friedman_test(scores: Floats) -> float | None:
     """The p-value for "all methods rank alike" from (tables, methods); None under 3 methods."""
     if scores.shape[1] < 3:
