@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from featsift.cli import comparing, inspecting, outputs, studies
+from featsift.cli import comparing, inspecting, outputs, recipe, studies
 from featsift.errors import FeatsiftError
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # As `python -m` does, so that module:object finds the user's own file, but with no priority.
+        # So that module:object finds the user's own file. It comes last, and shadows nothing.
         sys.path.append(str(Path.cwd()))
         try:
             return super().invoke(ctx)
@@ -21,6 +21,9 @@ class _Commands(click.Group):
             from featsift.reports.terminal import say
 
             say(f"Error: {error}", "red", stderr=True)
+            ctx.exit(2)
+        except MemoryError:
+            click.echo("Error: out of memory. Try fewer --jobs, or --max-rows.", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             with contextlib.suppress(OSError):
@@ -44,6 +47,7 @@ class _Commands(click.Group):
         outputs.predict,
         outputs.report,
         inspecting.audit,
+        recipe.recipe,
         inspecting.list_names,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,0 +1,97 @@
+"""What a recipe is: checked settings, and a `run` that builds the system and scores it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from featsift.errors import OptionError, import_extra, unknown_name
+from featsift.evaluation.subset_model import SubsetModel
+from featsift.recipes.trial import Scored, Trial
+from featsift.tables import Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    model: SubsetModel
+    """The headline model."""
+    estimator: str
+    method: str = "all"
+    params: Mapping[str, Any] = field(default_factory=dict)
+    scores: dict[str, Scored]
+    """Each model's held-out predictions, the headline model's first."""
+    on_all_columns: str | None = None
+    """Which of `scores` uses every column, if the headline model does not."""
+    figures: dict[str, Any] = field(default_factory=dict)
+    """For result.json."""
+    plots: dict[str, Any] = field(default_factory=dict)
+    """For the report."""
+
+
+class Recipe(BaseModel):
+    """A published system. Its fields are the settings that `--set` changes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    presets: ClassVar[tuple[str, ...]]
+    """The data sets that the recipe is meant for."""
+    labels: ClassVar[tuple[str, ...]] = ("binary",)
+    """A preset's groupings, of which the first that the files allow is the default."""
+
+    holdout: float = Field(0.2, gt=0, lt=1)
+    max_rows: int | None = Field(None, ge=50)
+
+    @classmethod
+    def configured(cls, settings: Mapping[str, Any]) -> Self:
+        for name in settings:
+            if name not in cls.model_fields:
+                raise OptionError(unknown_name("setting", name, cls.model_fields))
+        try:
+            return cls(**settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            raise OptionError(
+                f"The setting {name} cannot be {settings[name]!r}. {first['msg']}."
+            ) from None
+
+    def check(self) -> None:
+        """Raise for anything that would stop the run later."""
+
+    def clean(self, table: Table, seed: int) -> Table:
+        """Drop rows before the split. Nothing here may learn from the rows."""
+        return table
+
+    def run(self, trial: Trial) -> Findings:
+        raise NotImplementedError
+
+
+class NeuralRecipe(Recipe):
+    row_visits: ClassVar[int]
+    """With `epochs` unset, each network sees about this many rows, whatever the table's length."""
+    most_epochs: ClassVar[int]
+
+    epochs: PositiveInt | None = None
+    batch_size: PositiveInt = 128
+    learning_rate: PositiveFloat = 0.003
+    schedule: Literal["cosine", "constant"] = "cosine"
+    scaling: Literal["quantile", "minmax", "standard"] = "quantile"
+
+    def check(self) -> None:
+        import_extra("jax", "neural")
+
+    def training(self, trial: Trial, n_rows: int) -> dict[str, Any]:
+        """The arguments that every network takes. A fixed schedule needs no early stopping."""
+        affordable = int(np.clip(round(self.row_visits / n_rows), 2, self.most_epochs))
+        return {
+            "epochs": self.epochs or affordable,
+            "batch_size": self.batch_size,
+            "learning_rate": self.learning_rate,
+            "schedule": self.schedule,
+            "scaling": self.scaling,
+            "patience": None,
+            "device": trial.device,
+            "random_state": trial.seed,
+        }

@@ -1,0 +1,62 @@
+"""Henry gas solubility optimization around ANFIS picks the columns, then bats tune an ANFIS."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from featsift.classifiers.anfis import ANFISClassifier
+from featsift.recipes.base import Findings, Recipe
+from featsift.recipes.trial import Trial, capped_classes
+from featsift.search_spaces import SearchSpace
+from featsift.tables import Table
+
+SEARCH_RULES, SEARCH_FOLDS = 8, 3
+
+
+class MFSFL(Recipe):
+    presets = ("n-baiot", "cic")
+    labels = ("attack", "binary")
+
+    holdout: float = Field(0.3, gt=0, lt=1)
+    rows_per_class: int | None = Field(20_000, ge=10)
+    max_features: PositiveInt = 32
+    budget: PositiveInt = 300
+    search_rows: int = Field(5000, ge=20)
+    rules: PositiveInt = 16
+    membership: Literal["gaussian", "bell"] = "gaussian"
+    scaling: Literal["quantile", "minmax", "standard"] = "quantile"
+
+    def clean(self, table: Table, seed: int) -> Table:
+        kept = capped_classes(table.y.factorize()[0], self.rows_per_class or len(table), seed)
+        capped = table.take(kept)
+        if len(capped) < len(table):
+            capped.notes.append(f"Kept at most {self.rows_per_class:,} rows of each class.")
+        return capped
+
+    def run(self, trial: Trial) -> Findings:
+        shared = self.model_dump(include={"membership", "scaling"}) | {"random_state": trial.seed}
+
+        selection = trial.select(
+            "Selecting columns by HGSO", trial.train, method="hgso",
+            estimator=ANFISClassifier(n_rules=SEARCH_RULES, **shared), cv=SEARCH_FOLDS,
+            budget=self.budget, max_rows=self.search_rows, device=trial.device,
+            space=SearchSpace(max_features=self.max_features),
+        )  # fmt: skip
+
+        params = shared | {"n_rules": self.rules, "tuning": "bat"}
+        tuned, untuned = ANFISClassifier(**params), ANFISClassifier(**params | {"tuning": None})
+        models = {
+            "bat-tuned anfis": trial.fit("Tuning by bats", tuned, trial.train, selection.features),
+            "untuned anfis": trial.fit("Fitting untuned", untuned, trial.train, selection.features),
+            "no selection": trial.fit("Fitting on all columns", untuned, trial.train),
+        }
+        headline = models["bat-tuned anfis"]
+        return Findings(
+            model=headline,
+            estimator="anfis",
+            method="hgso",
+            params=params,
+            scores={name: trial.score(model) for name, model in models.items()},
+            on_all_columns="no selection",
+            figures={"rules": headline.estimator_.n_rules_},
+        )

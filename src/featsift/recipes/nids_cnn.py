@@ -1,0 +1,98 @@
+"""Clean the flows, drop repeats, and train a gated CNN for 2, 8 and 13 classes of DDoS traffic."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from featsift.arrays import Bools, Ints
+from featsift.classifiers.forest import ForestClassifier
+from featsift.classifiers.networks import GatedCNNClassifier
+from featsift.errors import DataError
+from featsift.evaluation.dataset import Dataset
+from featsift.recipes.base import Findings, NeuralRecipe
+from featsift.recipes.trial import Scored, Trial
+from featsift.tables import Table, row_ids
+from featsift.tables.presets import load_preset
+
+TASKS = {"2-class": "binary", "8-class": "8-class", "13-class": "13-class"}
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+
+class NIDSCNN(NeuralRecipe):
+    presets = ("cic",)
+    labels = ("attack", "binary")
+    row_visits, most_epochs = 100_000, 30
+
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 0.001
+    gate: Literal["relu", "sigmoid"] = "relu"
+    dropout: list[Rate] = Field([0.0, 0.0, 0.4], min_length=3, max_length=3)
+
+    def clean(self, table: Table, seed: int) -> Table:
+        infinite = np.isinf(table.X.select_dtypes("number")).any(axis=1)
+        complete = table.take(~(table.X.isna().any(axis=1) | infinite).to_numpy(bool))
+        if complete.y.nunique() < min(table.y.nunique(), 2):
+            raise DataError(
+                f"Only {len(complete):,} rows of {table.name} have no missing or infinite value, "
+                "and they lack a second class. Leave out the columns with gaps, using --drop."
+            )
+        cleaned = complete.take(_firsts(complete.X, complete.y.factorize()[0]))
+        cleaned.notes.append(
+            f"Dropped {len(table) - len(complete):,} rows of {table.name} with missing or infinite "
+            f"values, and {len(complete) - len(cleaned):,} duplicates."
+        )
+        return cleaned
+
+    def run(self, trial: Trial) -> Findings:
+        params = self.training(trial, len(trial.train)) | self.model_dump(
+            include={"gate", "dropout"}
+        )
+        models, scores = [], {}
+        for task, train, test in _tasks(trial):
+            network = trial.fit(f"Training the {task} CNN", GatedCNNClassifier(**params), train)
+            forest = ForestClassifier(random_state=trial.seed)
+            reference = trial.fit(f"Growing the {task} forest", forest, train)
+            models.append(network)
+            scores[task] = Scored.of(network, train, test)
+            scores[f"{task} forest"] = Scored.of(reference, train, test)
+        return Findings(model=models[0], estimator="gated-cnn", params=params, scores=scores)
+
+
+def _tasks(trial: Trial) -> Iterator[tuple[str, Dataset, Dataset]]:
+    """The published tasks that the attack names allow, on one split. Other labels stay as read."""
+    labels = trial.source.get("labels")
+    if (trial.source.get("preset"), labels) != ("cic", "attack"):
+        yield (
+            labels if labels in TASKS else f"{len(trial.train.classes)}-class",
+            trial.train,
+            trial.test,
+        )
+        return
+    for task, grouping in TASKS.items():
+        train, test = (
+            _regrouped(part, trial.train, grouping) for part in (trial.train, trial.test)
+        )
+        if len(np.unique(train.y)) > 1 and len(test):
+            yield task, train, test
+
+
+def _regrouped(data: Dataset, like: Dataset, grouping: str) -> Dataset:
+    """The rows that the task covers, without those that merging classes turns into duplicates."""
+    preset = load_preset("cic")
+    merged = preset.regroup(pd.Series(data.classes), grouping)
+    classes = pd.Index(np.unique(preset.regroup(pd.Series(like.classes), grouping).dropna()))
+    classes = classes.append(pd.Index(merged.dropna().unique()).difference(classes))
+    y = classes.get_indexer(merged)[data.y].astype(np.int64)
+    normal = None if data.normal is None else classes.get_loc(merged[data.normal])
+    positive = 1 - normal if len(classes) == 2 and normal is not None else None
+    regrouped = replace(data, y=y, classes=classes.to_numpy(), normal=normal, positive=positive)
+    return regrouped.take(np.flatnonzero((y >= 0) & _firsts(data.frame, y)))
+
+
+def _firsts(frame: pd.DataFrame, y: Ints) -> Bools:
+    """Whether no earlier row has the same features and label."""
+    return np.asarray(~pd.DataFrame({"features": row_ids(frame), "label": y}).duplicated())

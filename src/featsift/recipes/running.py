@@ -1,0 +1,258 @@
+"""Running a recipe: read, audit, hold rows out, build the system, and record what it scored."""
+
+import logging
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.errors import OptionError, unknown_name
+from featsift.evaluation.archive import Archive
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.folds import Splitter
+from featsift.evaluation.held_out import HeldOut
+from featsift.evaluation.history import History
+from featsift.evaluation.scoring import Scoring
+from featsift.recipes import RECIPES
+from featsift.recipes.base import Findings, Recipe
+from featsift.recipes.loading import load
+from featsift.recipes.published import beside_published
+from featsift.recipes.report import write_report
+from featsift.recipes.trial import Scored, Trial
+from featsift.registry import load_object
+from featsift.runs import diagnostics
+from featsift.runs.folder import RESULT, folder_for, jsonable
+from featsift.runs.identity import fingerprint
+from featsift.runs.protocol import Protocol
+from featsift.runs.result import Result
+from featsift.runs.screening import screened
+from featsift.runs.study import StageProgress
+from featsift.selectors.options import Options
+from featsift.tables import Table, column_kinds, read_test
+from featsift.tables.reading import Paths
+
+logger = logging.getLogger(__name__)
+
+STAGES = "stages"
+
+
+def run_recipe(
+    name: str,
+    paths: Paths | Table,
+    *,
+    test: Paths | Table | None = None,
+    folds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = -1,
+    device: str = "cpu",
+    directory: str | os.PathLike[str] | None = None,
+    parent: str | os.PathLike[str] | None = None,
+    progress: StageProgress | None = None,
+    command: str | None = None,
+    **reading: Any,
+) -> Result:
+    """Run, or resume, a published system on files or a `Table`.
+
+    Parameters
+    ----------
+    test : score on these rows instead of a held-out part.
+    folds : run the whole system in this many folds, and pool the scores.
+    settings : the recipe's own settings, which docs/recipes.md lists.
+    directory, parent : as in `Study`. Without either, nothing is written.
+    reading : options of `read_table`, such as `preset` and `labels`.
+    """
+    start = time.monotonic()
+    if name not in RECIPES:
+        raise OptionError(unknown_name("recipe", name, RECIPES))
+    recipe: Recipe = load_object(RECIPES[name]).configured(settings or {})
+    options = Options(seed=random_state, n_jobs=n_jobs, device=device)
+    _check_protocol(recipe, folds, test is not None)
+    recipe.check()
+    if isinstance(paths, Table) and reading:
+        raise OptionError(f"{sorted(reading)} apply to files, but the data is already a Table.")
+    table = paths if isinstance(paths, Table) else load(recipe, paths, reading)
+    if table.task != "classification":
+        raise OptionError(
+            f"A recipe tells classes apart, but {table.y.name!r} is a quantity. Check --target."
+        )
+    if not isinstance(test, Table | None):
+        test = read_test(test, table)
+    identity = {
+        "kind": "recipe",
+        "recipe": name,
+        "data": fingerprint(table),
+        "preset": table.source.get("preset"),
+        "test": None if test is None else fingerprint(test),
+        "options": {"folds": folds, "seed": random_state, "device": device},
+        "settings": recipe.model_dump(),
+    }
+
+    table, _, notes = screened(_capped(table, recipe.max_rows, random_state), options)
+    cleaned = recipe.clean(table, random_state)
+    notes += cleaned.notes[len(table.notes) :]
+    if test is not None:
+        test = recipe.clean(test.without(table.excluded), random_state)
+        notes += test.notes
+    share = None if folds or test is not None else recipe.holdout
+    protocol = Protocol.plan(cleaned, test, share, folds, random_state)
+    attempt = _Attempt(name, recipe, cleaned, protocol, options, notes + protocol.notes, start)
+
+    progress = progress or (lambda *_: None)
+    folder = folder_for(directory, parent, f"{table.name}-{name}", identity)
+    if folder is None:
+        return attempt.run(Archive(), None, progress, command)
+    with folder.claim(identity) as archive:
+        if folder.finished:
+            logger.info("This run had already finished in %s.", folder.path)
+            summary = folder.read(RESULT)
+            folder.write(RESULT, summary | {"replayed": summary["evaluations"]})
+            result = Result.open(folder)
+        else:
+            result = attempt.run(archive, folder.path / STAGES, progress, command)
+            result.save(folder)
+        write_report(folder.path)
+    return result
+
+
+def _check_protocol(recipe: Recipe, folds: Any, has_test: bool) -> None:
+    if folds is None:
+        return
+    if not isinstance(folds, int) or folds < 2:
+        raise OptionError(f"folds is a whole number from 2, not {folds!r}.")
+    if has_test or "holdout" in recipe.model_fields_set:
+        raise OptionError("--folds scores every row, so give neither --test nor a holdout share.")
+
+
+def _capped(table: Table, max_rows: int | None, seed: int) -> Table:
+    if max_rows is None or len(table) <= max_rows:
+        return table
+    sample = table.take(Splitter(Dataset.of(table), seed).sample(max_rows))
+    sample.notes.append(f"Used a stratified sample of {len(sample):,} of the {len(table):,} rows.")
+    return sample
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    name: str
+    recipe: Recipe
+    table: Table
+    protocol: Protocol
+    options: Options
+    notes: list[str]
+    start: float
+
+    def run(
+        self, archive: Archive, stages: Path | None, progress: StageProgress, command: str | None
+    ) -> Result:
+        protocol, options, trials, findings = self.protocol, self.options, [], []
+        for number, (train_rows, held_rows) in enumerate(protocol.parts, 1):
+            if len(protocol.parts) > 1:
+                logger.info("Fold %d of %d.", number, len(protocol.parts))
+            trial = Trial(
+                protocol.data.take(train_rows) if protocol.kind == "nested" else protocol.final,
+                protocol.data.take(held_rows),
+                self.table.source,
+                protocol.kind == "test",
+                options.seed,
+                options.n_jobs,
+                options.device,
+                archive if number == 1 else archive.within(f"fold-{number}"),
+                stages and stages / f"fold-{number}",
+                progress,
+            )
+            trials.append(trial)
+            findings.append(self.recipe.run(trial))
+        return self._result(trials, findings, command)
+
+    def _result(
+        self, trials: Sequence[Trial], findings: Sequence[Findings], command: str | None
+    ) -> Result:
+        table, protocol, first = self.table, self.protocol, findings[0]
+        scores = {name: _pooled([each.scores[name] for each in findings]) for name in first.scores}
+        metrics = {name: scored.held.metrics() for name, scored in scores.items()}
+        title, headline = next(iter(scores.items()))
+        classes, positive = headline.test.classes, headline.test.positive
+        searches = [search for trial in trials for search in trial.searches]
+        features = [name for name in protocol.data.columns if name in first.model.columns]
+        summary = {
+            "recipe": self.name,
+            "features": features,
+            "params": dict(first.params),
+            "n_rows": len(protocol.data),
+            "n_features": len(protocol.data.columns),
+            "excluded": table.excluded,
+            "method": first.method,
+            "estimator": first.estimator,
+            "scoring": "accuracy",
+            "evaluations": sum(len(search.history) for search in searches),
+            "replayed": sum(search.n_replayed for search in searches),
+            "seconds": time.monotonic() - self.start,
+            "search_score": searches[0].score if searches else None,
+            "holdout": metrics[title],
+            "all_features": metrics.get(first.on_all_columns or title, {}),
+            "intervals": headline.held.intervals(Scoring.resolve("accuracy", headline.test)),
+            "baseline": headline.majority.metrics(),
+            "headline": title,
+            "models": {
+                name: {"rows": len(scored.chosen), **metrics[name]}
+                | {"majority_accuracy": scored.majority.metrics()["accuracy"]}
+                for name, scored in scores.items()
+            },
+            **first.figures,
+            "published": beside_published(self.name, table.source.get("preset"), metrics),
+            "settings": self.recipe.model_dump(),
+            "data": table.name,
+            "preset": table.source.get("preset"),
+            "target": str(table.y.name),
+            "task": table.task,
+            "positive": None if positive is None else classes[positive],
+            "protocol": {
+                "kind": protocol.kind,
+                "folds": len(protocol.parts),
+                "search_rows": len(trials[0].train),
+                "held_out_rows": len(headline.chosen),
+            },
+            "pareto": [],
+            "notes": list(dict.fromkeys(self.notes + trials[0].notes + self._repeats())),
+            "interrupted": False,
+        }
+        details = diagnostics.prediction_details(headline.held, classes.tolist())
+        history = searches[0].history if searches else History(protocol.data.columns)
+        details |= first.plots | {"command": command, "columns": history.columns}
+        first.model.layout_ = {
+            "kinds": column_kinds(table.X[first.model.columns]),
+            "source": jsonable(table.source),
+            "target": str(table.y.name),
+        }
+        is_held_out = np.isin(np.arange(len(protocol.data)), protocol.parts[0][1])
+        labels = pd.DataFrame({"target": protocol.data.labels, "held_out": is_held_out})
+        return Result.of_attempt(
+            jsonable(summary), jsonable(details), first.model, [],
+            protocol.data.frame[features], labels, history,
+        )  # fmt: skip
+
+    def _repeats(self) -> list[str]:
+        protocol = self.protocol
+        if protocol.kind != "test":
+            return []
+        count = np.isin(
+            protocol.units[protocol.held_rows], protocol.units[protocol.final_rows]
+        ).sum()
+        return [f"{count:,} test rows repeat the features of a training row."] if count else []
+
+
+def _pooled(folds: Sequence[Scored]) -> Scored:
+    """All folds' predictions as one. Identical rows share a fold, so units need only an offset."""
+    starts = np.cumsum([0, *(len(each.chosen) for each in folds[:-1])])
+    units = np.concatenate([each.held.units + at for each, at in zip(folds, starts, strict=True)])
+    return replace(
+        folds[0],
+        held=HeldOut.pooled([each.held for each in folds], units),
+        majority=HeldOut.pooled([each.majority for each in folds]),
+    )

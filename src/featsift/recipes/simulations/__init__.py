@@ -1,0 +1,1 @@
+"""Networks of nodes, simulated in one process. They see arrays, never tables."""
