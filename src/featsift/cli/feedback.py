@@ -15,8 +15,16 @@ from featsift.reports.terminal import say, visible
 
 
 class _Notes(logging.Handler):
+    """Outer folds and repeats say the same things, so each is shown once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), "dim", stderr=True)
+        if (text := record.getMessage()) not in self.shown:
+            self.shown.add(text)
+            say(text, "dim", stderr=True)
 
 
 class _CompileNotice(event.Listener):
@@ -41,6 +49,7 @@ class _CompileNotice(event.Listener):
 def feedback() -> Iterator[Callable[[str, int, int], None]]:
     """Show the library's notes, and yield a function that moves a progress bar."""
     logger, handler, console = logging.getLogger("featsift"), _Notes(), Console(stderr=True)
+    level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     columns = (
@@ -71,6 +80,7 @@ def feedback() -> Iterator[Callable[[str, int, int], None]]:
             yield show
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def this_command() -> str:

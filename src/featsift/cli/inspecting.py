@@ -77,7 +77,7 @@ def audit(data: tuple[str, ...], as_json: bool, **options: Any) -> None:
         rows = [(name, "leak", why) for name, why in found.leaks.items()]
         if rows := rows + [(name, "left out", why) for name, why in excluded.items()]:
             terminal.show_table(["Column", "Finding", "Reason"], rows, n_left=3)
-        terminal.say(f"{found.n_repeated_rows:,} rows repeat the features of an earlier row.")
+        terminal.say(f"Rows that repeat an earlier row's features: {found.n_repeated_rows:,}.")
         for note in notes if found.leaks else [*notes, "No column gives the target away."]:
             terminal.say(note)
     found.raise_on_leak()

@@ -94,7 +94,7 @@ searching = _together(
     option("--keep", multiple=True, metavar="COLUMN", help="A column that every subset has."),
     option("--cv", type=int, metavar="K", help="Folds inside the search. [default: 5]"),
     option("--max-rows", type=int, metavar="N", help="Search a sample of this many rows."),
-    option("--size-weight", type=float, metavar="W", help="Of size in the fitness. [default: 0.01]"),
+    option("--size-weight", type=float, metavar="W", help="Size's weight. [default: 0.01]"),
 )  # fmt: skip
 
 

@@ -27,5 +27,5 @@ class Archive:
         """The stored output of a slow step, computed if there is none."""
         return compute()
 
-    def keep_trials(self, study: Any) -> None:
+    def keep_trials(self, study: Any, name: str) -> None:
         """Store an Optuna study that has ended."""

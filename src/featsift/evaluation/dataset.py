@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from featsift.arrays import Array, Floats, Ints, Task
 from featsift.classifiers.base import Rows
-from featsift.errors import DataError
+from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables import Encoder, Table, as_frame, infer_task
 from featsift.tables.targets import as_series
+
+# pandas may hold each column apart, which makes every step on a wide table slow. A copy joins them.
+WIDE = 200
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,13 @@ class Dataset:
         sample_weight: Any = None,
         positive: Any = None,
     ) -> "Dataset":
+        if task not in (None, *get_args(Task)):
+            raise OptionError(unknown_name("task", task, get_args(Task)))
         frame = as_frame(X)
         if not frame.size:
             raise DataError(f"X is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
+        if frame.shape[1] > WIDE:
+            frame = frame.copy()
         target = _one_per_row(y, "y", len(frame))
         if (task or infer_task(target)) == "classification":
             codes, classes = _ranks(target)

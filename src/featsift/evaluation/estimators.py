@@ -21,9 +21,16 @@ def make_estimator(estimator: Any) -> Any:
     if isinstance(estimator, str):
         if ":" not in estimator and estimator not in CLASSIFIERS:
             raise OptionError(unknown_name("estimator", estimator, ["auto", *CLASSIFIERS]))
-        estimator = load_object(estimator) if ":" in estimator else CLASSIFIERS.get(estimator)
+        name = estimator
+        estimator = load_object(name) if ":" in name else CLASSIFIERS.get(name)
         if isinstance(estimator, type) or (callable(estimator) and not hasattr(estimator, "fit")):
-            estimator = estimator()
+            try:
+                estimator = estimator()
+            except TypeError as error:
+                raise OptionError(
+                    f"Cannot make {name!r} without arguments ({error}). Build it in a module of "
+                    "your own, and name that object."
+                ) from error
     if isinstance(estimator, type) or not all(
         hasattr(estimator, name) for name in ("fit", "get_params")
     ):
@@ -54,16 +61,10 @@ def resolve_estimator(
             f"The task is {task}, which {estimator_name(estimator)} cannot do. Choose another "
             "estimator, or set the task."
         )
-    params, settings = made.get_params(), {}
     by_name = isinstance(estimator, str) and ":" not in estimator
-    for name, value in params.items():
-        path, _, key = name.rpartition("__")
-        if key == "random_state" and (value is None or by_name):
-            settings[name] = seed
-        # Workers own the cores. In scikit-learn None already means one, elsewhere often all.
-        owner = type(params[path] if path else made).__module__
-        if key == "n_jobs" and not (value is None and owner.startswith("sklearn")):
-            settings[name] = 1
+    made = repeatable(made, seed, reseed=by_name)
+    params = made.get_params()
+    settings: dict[str, Any] = {}
     if weights_classes and by_name and isinstance(made, Model) and "class_weight" in params:
         settings["class_weight"] = "balanced"
     if device != "cpu":
@@ -76,6 +77,22 @@ def resolve_estimator(
             )
         settings["device"] = device
     return made.set_params(**settings)
+
+
+def repeatable(model: Any, seed: int, *, reseed: bool = False) -> Any:
+    """A copy of an estimator that is seeded and uses one thread. Other values pass through."""
+    if isinstance(model, type) or not hasattr(model, "get_params"):
+        return model
+    params, settings = model.get_params(), {}
+    for name, value in params.items():
+        path, _, key = name.rpartition("__")
+        if key == "random_state" and (value is None or reseed):
+            settings[name] = seed
+        # Workers own the cores. In scikit-learn None already means one, elsewhere often all.
+        owner = type(params[path] if path else model).__module__
+        if key == "n_jobs" and not (value is None and owner.startswith("sklearn")):
+            settings[name] = 1
+    return clone(model).set_params(**settings)
 
 
 def check_params(estimator: Any, names: Sequence[str]) -> None:

@@ -14,13 +14,13 @@ from featsift.arrays import Bools, Floats, Params, Task
 from featsift.errors import OptionError, SearchError
 from featsift.evaluation.archive import Archive, Key
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.estimators import estimator_task, resolve_estimator
+from featsift.evaluation.estimators import check_params, estimator_task, resolve_estimator
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.history import History, keys_of
 from featsift.evaluation.job import Job
 from featsift.evaluation.scoring import Scoring, implied_task
 from featsift.evaluation.subset_model import weight_argument
-from featsift.evaluation.workers import Workers, start_workers
+from featsift.evaluation.workers import JoblibWorkers, Workers
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
 WAVE_SECONDS = 0.7
@@ -66,6 +66,8 @@ class Evaluator:
         detail: bool = False,
     ) -> None:
         check_limits(budget, time_limit, n_jobs, random_state)
+        if estimator == "auto":
+            raise OptionError("An Evaluator scores one estimator, so name it: 'knn', for example.")
         self.deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
         if not isinstance(X, Dataset):
             # The default scoring says nothing about the task, and gives way to R² for numbers.
@@ -80,6 +82,7 @@ class Evaluator:
             weights_classes=self.scoring.weights_classes,
             device=device,
         )
+        self.scoring.check_estimator(self.estimator)
         if X.sample_weight is not None:
             weight_argument(self.estimator)
         self.splitter = Splitter(X, random_state)
@@ -116,6 +119,8 @@ class Evaluator:
         params = [{}] * len(masks) if params is None else params
         if len(params) != len(masks):
             raise OptionError(f"There are {len(masks)} masks but {len(params)} sets of params.")
+        if names := {name for each in params for name in each}:
+            check_params(self.estimator, sorted(names))
         positions = self.evaluate(masks, params)
         outcomes = self.history.outcomes
         scores = np.array([math.nan if i is None else outcomes[i].score for i in positions])
@@ -127,9 +132,9 @@ class Evaluator:
         """Score what is new, and return positions in `history`; None where nothing was scored."""
         keys, history = keys_of(masks, params), self.history
         new: dict[Key, int] = {}
-        for index, (key, filled) in enumerate(zip(keys, masks.any(axis=1).tolist(), strict=True)):
-            if filled and key not in history.positions:
-                new.setdefault(key, index)
+        for index in np.flatnonzero(masks.any(axis=1)).tolist():
+            if keys[index] not in history.positions:
+                new.setdefault(keys[index], index)
         waiting = list(new.values())[: int(min(self.budget - len(history), len(new)))]
         while waiting:
             count = next(
@@ -184,7 +189,7 @@ class Evaluator:
 
     def _started(self) -> Workers:
         if self._workers is None:
-            self._workers = start_workers(self.job, self.n_jobs, self.scheduler)
+            self._workers = _start_workers(self.job, self.n_jobs, self.scheduler)
             weakref.finalize(self, self._workers.close)
         return self._workers
 
@@ -212,6 +217,17 @@ class Evaluator:
         outcomes = [outcome for part in workers.run(chunks) for outcome in part]
         self._seconds_each = (time.perf_counter() - start) / max(len(masks), workers.count)
         return outcomes
+
+
+def _start_workers(job: Job, n_jobs: int, scheduler: str | None) -> Workers:
+    if scheduler is not None:
+        from featsift.evaluation.cluster import ClusterWorkers
+
+        return ClusterWorkers(job, scheduler)
+    predictor = job.plan[0]
+    if predictor is not None:
+        return Workers(job, n_jobs if predictor.threaded else 1)
+    return JoblibWorkers(job, n_jobs) if n_jobs > 1 else Workers(job, 1)
 
 
 def check_limits(budget: Any, time_limit: Any, n_jobs: Any, seed: Any) -> None:

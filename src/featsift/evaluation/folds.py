@@ -1,5 +1,6 @@
 """Splitting rows, so that related rows never fall on both sides."""
 
+from copy import copy
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -57,7 +58,7 @@ class Splitter:
             counts = np.bincount(self.data.y, minlength=len(self.data.classes))
             if rare := self.data.classes[(counts > 0) & (counts < n_folds)].tolist():
                 self.notes.append(
-                    f"These classes have fewer rows than folds, so some folds lack them: {rare[:10]}."
+                    f"Classes with fewer rows than folds, which some folds lack: {rare[:10]}."
                 )
         parts = self._deal(np.ones(max(n_folds, 2)))
         return [
@@ -91,6 +92,9 @@ class Splitter:
         data = self.data
         try:
             splitter = check_cv(cv, data.y, classifier=bool(len(data.classes)))
+            if getattr(splitter, "random_state", 0) is None:
+                splitter = copy(splitter)
+                splitter.random_state = self.seed
             folds = list(splitter.split(data.frame, data.y, data.groups))
             rows = np.arange(len(data))
             folds = [(rows[train], rows[test]) for train, test in folds]
@@ -126,7 +130,7 @@ class Splitter:
         middles = (counts.cumsum() - counts / 2) / counts.sum()
         periods = np.searchsorted(shares.cumsum() / shares.sum(), middles)
         periods[0], periods[-1] = 0, len(shares) - 1
-        return periods[moments]
+        return np.asarray(periods[moments])
 
     def _past_and_future(self, periods: Ints, period: int) -> tuple[Ints, Ints]:
         future = np.flatnonzero(periods == period)

@@ -22,7 +22,7 @@ Z_95 = 1.959964
 class HeldOut:
     truth: metrics.Truth
     outputs: Floats
-    """(rows, classes) probabilities or margins, or (rows, 1) for a numeric target."""
+    """(rows, classes) probabilities or margins, NaN without either; or (rows, 1) numbers."""
     chosen: Ints | None
     """The predicted classes."""
     units: Ints | None = None
@@ -39,6 +39,8 @@ class HeldOut:
             chosen = (outputs if follows else model_outputs(model, X, classes, "labels")).argmax(
                 axis=1
             )
+            if not any(hasattr(model, name) for name in ("predict_proba", "decision_function")):
+                outputs = np.full_like(outputs, np.nan)
         if scoring is not None and scoring.metric is None:
             # A scorer may look inside the user's model, as it did in the search.
             bare = isinstance(model, SubsetModel) and model.encoder_ is None
@@ -86,6 +88,11 @@ class HeldOut:
             self.truth, self.outputs[None], None if self.chosen is None else self.chosen[None]
         )
 
+    @property
+    def ranks(self) -> bool:
+        """False if there are only labels, from which no curve can be drawn."""
+        return not np.isnan(self.outputs).any()
+
     def score(self, scoring: Scoring) -> float:
         if scoring.metric is None:
             return np.nan if self.custom_score is None else self.custom_score
@@ -95,7 +102,7 @@ class HeldOut:
         """Every metric that applies, and the study's own score under its name."""
         table = metrics.REGRESSION_METRICS
         if self.chosen is not None:
-            table = metrics.LABEL_METRICS | metrics.RANKING_METRICS
+            table = metrics.LABEL_METRICS | (metrics.RANKING_METRICS if self.ranks else {})
         predictions = self.predictions
         values = {name: float(metric(predictions)[0, 0]) for name, metric in table.items()}
         return values if scoring is None else values | {scoring.name: self.score(scoring)}

@@ -61,12 +61,10 @@ class Job:
         if not self.has_fast_path:
             return None, self.given_folds
         with single_threaded():
-            if self.units is not None and hasattr(self.estimator, "left_out_predictor"):
-                if predictor := self.estimator.left_out_predictor(self.data.rows, self.units):
-                    return predictor, [(np.arange(len(self.data)),) * 2]
-            return self.estimator.batch_predictor(
-                self.data.rows, self.given_folds
-            ), self.given_folds
+            rows, left_out = self.data.rows, getattr(self.estimator, "left_out_predictor", None)
+            if self.units is not None and left_out and (predictor := left_out(rows, self.units)):
+                return predictor, [(np.arange(len(self.data)),) * 2]
+            return self.estimator.batch_predictor(rows, self.given_folds), self.given_folds
 
     @cached_property
     def truth(self) -> metrics.Truth:
@@ -88,6 +86,8 @@ class Job:
         except (MissingExtraError, MemoryError):
             raise
         except Exception as error:
+            if is_interrupt(error):
+                raise KeyboardInterrupt from None
             if len(masks) > 1:
                 return self._one_by_one(masks, params)
             return [Outcome(np.nan, f"{type(error).__name__}: {error}"[:1000])]
@@ -165,7 +165,7 @@ class Job:
 
     @cached_property
     def _blocks(self) -> tuple[Ints, Ints, Floats]:
-        """Rows by block, where blocks start, and weights that make the mean block a relative loss."""
+        """Rows by block, block starts, and weights that make the mean block a relative loss."""
         truth, rows = self.truth, np.concatenate([test for _, test in self.plan[1]])
         # Rows of one unit err together, so they share a block.
         related = rows if self.units is None else self.units[rows]
@@ -180,6 +180,13 @@ class Job:
         order = np.argsort(blocks, kind="stable")
         starts = np.flatnonzero(np.diff(blocks[order], prepend=-1))
         return order, starts, shares[order] * len(starts) / (shares.sum() * (blind or 1))
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C during a compiled kernel can surface as the cause of a SystemError."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or is_interrupt(error.__cause__)
+    )
 
 
 @lru_cache(maxsize=1)

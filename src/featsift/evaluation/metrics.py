@@ -94,15 +94,15 @@ def cells(predictions: Predictions) -> Floats:
 
 
 def averaged(name: str, average: str | None, predictions: Predictions) -> Floats:
-    """A one-vs-rest metric. Without `average`: the positive class of two, else the macro mean."""
+    """A one-vs-rest metric. Without `average`: the positive class, else the macro mean."""
     formula, table, (_, true, predicted) = ONE_VS_REST[name], cells(predictions), predictions.counts
-    if average is None and true.shape[-1] == 2:
-        positive, normal = predictions.truth.positive, predictions.truth.normal
-        label = positive if positive is not None else 1 - (normal or 0)
-        return formula(*table[..., label])
-    if average is None and name.startswith("false") and predictions.truth.normal is not None:
+    positive, normal = predictions.truth.positive, predictions.truth.normal
+    is_binary = true.shape[-1] == 2
+    if average is None and not is_binary and name.startswith("false") and normal is not None:
         # All attacks count as one class, whose table mirrors the normal class's.
-        return formula(*table[::-1, ..., predictions.truth.normal])
+        return formula(*table[::-1, ..., normal])
+    if average is None and (is_binary or positive is not None):
+        return formula(*table[..., positive if positive is not None else 1 - (normal or 0)])
     occurs = true + predicted > 0
     if average == "micro":
         return formula(*(table * occurs).sum(axis=-1))
@@ -139,7 +139,7 @@ def kappa(predictions: Predictions) -> Floats:
 def _over_classes(curve: int, predictions: Predictions) -> Floats:
     """The positive class's area, or the mean over the classes present. NaN if only one is."""
     n_classes, positive = predictions.outputs.shape[2], predictions.truth.positive
-    labels = range(n_classes) if n_classes != 2 else [1 if positive is None else positive]
+    labels = [positive] if positive is not None else [1] if n_classes == 2 else range(n_classes)
     areas = np.array([predictions.ranking(label)[curve] for label in labels])
     n_present = np.isfinite(areas).sum(axis=0)
     return np.where(n_present > 0, _ratio(np.nansum(areas, axis=0), n_present), np.nan)
@@ -200,7 +200,7 @@ METRICS = LABEL_METRICS | RANKING_METRICS | PROBABILITY_METRICS | REGRESSION_MET
 @kernel()
 def _highest(outputs: Floats) -> Ints:
     """argmax over the last axis, which numpy does slowly when that axis is short."""
-    chosen = np.zeros(outputs.shape[:2], np.int64)
+    chosen = np.zeros((outputs.shape[0], outputs.shape[1]), np.int64)
     for candidate in range(len(chosen)):
         for row in range(chosen.shape[1]):
             best, highest = 0, outputs[candidate, row, 0]

@@ -77,6 +77,19 @@ class Scoring:
     def class_wise(self) -> bool:
         return self.metric in _CLASS_WISE
 
+    def check_estimator(self, estimator: Any) -> None:
+        """Refuse a model that cannot predict what the score is computed from."""
+        methods = ["predict"]
+        if self.metric in metrics.RANKING_METRICS:
+            methods = ["predict_proba", "decision_function"]
+        elif self.metric in metrics.PROBABILITY_METRICS:
+            methods = ["predict_proba"]
+        if self.metric is not None and not any(hasattr(estimator, method) for method in methods):
+            raise OptionError(
+                f"scoring={self.name!r} needs {' or '.join(methods)}, which "
+                f"{type(estimator).__name__} lacks. Choose another scoring or estimator."
+            )
+
     def metric_scores(self, predictions: metrics.Predictions) -> Floats:
         values = metrics.METRICS[str(self.metric)](predictions)
         return -values if self.name in _NEGATED else values

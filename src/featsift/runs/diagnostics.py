@@ -25,7 +25,9 @@ def pareto_front(selection: Selection) -> list[int]:
     history, eligible = selection.history, np.flatnonzero(selection.eligible)
     burdens = history.sizes()[eligible].astype(float)
     if selection.costs is not None:
-        burdens = np.array([selection.costs[history.masks([i])[0]].sum() for i in eligible])
+        burdens = np.array(
+            [selection.costs[mask].sum() for mask in history.masks(eligible.tolist())]
+        )
     scores = history.scores()[eligible]
     order = np.lexsort((eligible != selection.winner, -scores, burdens))
     return list(eligible[order[_records(scores[order])]].tolist())
@@ -84,8 +86,8 @@ def prediction_details(held: HeldOut, classes: list[Any]) -> dict[str, Any]:
     )
     support = confusion.sum(axis=1)
     curves = (
-        [held.truth.positive or 0]
-        if n_classes == 2
+        [held.truth.positive]
+        if held.truth.positive is not None
         else np.argsort(-support, kind="stable")[:MOST_CURVES]
     )
     return {
@@ -99,7 +101,7 @@ def prediction_details(held: HeldOut, classes: list[Any]) -> dict[str, Any]:
         "roc": [
             _roc(held, int(label), str(classes[label]))
             for label in curves
-            if 0 < support[label] < len(y)
+            if held.ranks and 0 < support[label] < len(y)
         ],
     }
 

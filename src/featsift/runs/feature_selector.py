@@ -159,7 +159,8 @@ def options_from(
     if max_features is not None:
         if space.max_features not in (None, max_features):
             raise OptionError(
-                f"max_features is {max_features} but the space says {space.max_features}. Give it once."
+                f"max_features is {max_features} but the space says {space.max_features}. "
+                "Give it once."
             )
         space = replace(space, max_features=max_features)
     if keep is not None and len(listed(keep)):

@@ -7,17 +7,18 @@ import platform
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from featsift.errors import RunFolderError
+from featsift.errors import FeatsiftError, RunFolderError
 from featsift.evaluation.archive import Archive
+from featsift.evaluation.workers import WorkersLostError
 from featsift.runs.identity import short_digest
-from featsift.runs.store import Store, StoredArchive
+from featsift.runs.store import EVALUATIONS, Store, StoredArchive
 from featsift.search_spaces.ranges import plain
 
 FORMAT = 1
@@ -36,11 +37,14 @@ class RunFolder:
         folder = cls(path)
         if not (folder.path / MANIFEST).is_file():
             raise RunFolderError(f"{path} is not a run folder: it has no {MANIFEST}.")
-        found = folder.read(MANIFEST).get("format")
-        if found != FORMAT:
+        manifest = folder.read(MANIFEST)
+        if (found := manifest.get("format")) != FORMAT:
             raise RunFolderError(
-                f"{path} has format {found!r}, and this featsift reads format {FORMAT}. Upgrade featsift."
+                f"{path} has format {found!r}, and this featsift reads format {FORMAT}. "
+                "Upgrade featsift."
             )
+        if not {"identity", "versions"} <= manifest.keys():
+            raise RunFolderError(f"Cannot read {folder.path / MANIFEST}: parts of it are missing.")
         return folder
 
     @property
@@ -56,11 +60,12 @@ class RunFolder:
     def claim(self, identity: Mapping[str, Any]) -> Iterator[Archive]:
         """Create or resume the run, alone, and yield its archive."""
         identity = json.loads(json.dumps(identity))
-        self._check(identity)
         try:
+            self._check(identity)
+            made = [each for each in (self.path, *self.path.parents) if not each.exists()]
             self.path.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path / _LOCK, timeout=0):
-                if not self._check(identity):
+                if is_new := not self._check(identity):
                     self.write(
                         MANIFEST, {"format": FORMAT, "versions": versions(), "identity": identity}
                     )
@@ -68,16 +73,36 @@ class RunFolder:
                     yield Archive()
                     return
                 with closing(Store(self.path)) as store:
-                    yield StoredArchive(store)
+                    try:
+                        yield StoredArchive(store)
+                    except (WorkersLostError, RunFolderError):
+                        raise
+                    except FeatsiftError:
+                        if is_new and not store.has_scores:
+                            store.close()
+                            self._withdraw(made)
+                        raise
         except Timeout:
             raise RunFolderError(
-                f"Another process is using {self.path}. Wait for it to end, or choose another folder."
+                f"Another process is using {self.path}. Wait for it to end, or choose "
+                "another folder."
             ) from None
         except (OSError, sqlite3.Error) as error:
             raise RunFolderError(
                 f"Cannot write to {self.path}: {error}. What was stored is safe. If the disk is "
                 "full, free some space and run the same command again to resume."
             ) from error
+
+    def _withdraw(self, made: list[Path]) -> None:
+        """Undo a start that scored nothing, so that the corrected command can use the folder."""
+        own = (EVALUATIONS, MANIFEST, _LOCK)
+        if any(path.name not in own for path in self.path.iterdir()):
+            return
+        with suppress(OSError):
+            for name in own:
+                (self.path / name).unlink(missing_ok=True)
+            for folder in made:
+                folder.rmdir()
 
     def _check(self, identity: Mapping[str, Any]) -> bool:
         """Refuse a folder that holds anything else. Return whether this run has begun in it."""
@@ -93,28 +118,38 @@ class RunFolder:
         manifest = RunFolder.open(self.path).read(MANIFEST)
         if differences := list(_differences(manifest["identity"], identity)):
             raise RunFolderError(
-                f"{self.path} holds a run with other data or options ({'; '.join(differences[:4])}). "
-                "It was left as it is. Choose another folder."
+                f"{self.path} holds a run with other data or options "
+                f"({'; '.join(differences[:4])}). It was left as it is. Choose another folder."
             )
         if not self.finished and (changed := list(_differences(manifest["versions"], versions()))):
             raise RunFolderError(
-                f"{self.path} was begun under other versions ({'; '.join(changed)}), so it cannot be "
-                "replayed. Finish it with those, or choose another folder."
+                f"{self.path} was begun under other versions ({'; '.join(changed)}), so it "
+                "cannot be replayed. Finish it with those, or choose another folder."
             )
         return True
 
     def read(self, name: str) -> Any:
-        try:
-            return json.loads((self.path / name).read_text(encoding="utf-8"))
-        except FileNotFoundError:
+        if not (path := self.path / name).exists():
             raise RunFolderError(
                 f"{self.path} has no {name} yet. Run its command again to finish it."
-            ) from None
-        except (OSError, ValueError) as error:
-            raise RunFolderError(f"Cannot read {self.path / name}: {error}") from error
+            )
+        with reading(path):
+            content = json.loads(path.read_text(encoding="utf-8"))
+            if not isinstance(content, dict):
+                raise ValueError("it is not a JSON object")
+        return content
 
     def write(self, name: str, content: Any) -> None:
         write_text(self.path / name, to_json(content) + "\n")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Explain a damaged file."""
+    try:
+        yield path
+    except (OSError, ValueError, sqlite3.Error) as error:
+        raise RunFolderError(f"Cannot read {path}: {error}") from error
 
 
 def folder_for(

@@ -27,8 +27,8 @@ def fingerprint(table: Table) -> dict[str, Any]:
         digest.update(positions.astype("<i8").tobytes())
         digest.update(np.where(values != values, np.nan, values).astype("<f8").tobytes())
     for series in (*(table.X.iloc[:, i] for i in others), table.y, table.groups, table.times):
-        codes, values = (np.empty(0), []) if series is None else pd.factorize(series.astype(str))
-        digest.update(codes.astype("<i8").tobytes() + json.dumps(list(values)).encode())
+        codes, texts = (np.empty(0), []) if series is None else pd.factorize(series.astype(str))
+        digest.update(codes.astype("<i8").tobytes() + json.dumps(list(texts)).encode())
     return {
         "sha256": digest.hexdigest(),
         "shape": list(table.X.shape),

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile
 
 from featsift.classifiers import MODEL_PATHS
-from featsift.errors import RunFolderError, UntrustedModelError
+from featsift.errors import OptionError, RunFolderError, UntrustedModelError
 from featsift.registry import load_object
 from featsift.runs.folder import write_atomically
 
@@ -18,6 +19,7 @@ _HARMLESS = {
     "featsift.tables.encoding.Encoder",
     "collections.OrderedDict",
     "numpy.dtype",
+    "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
@@ -28,15 +30,28 @@ _HARMLESS = {
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
 }
+# Modules whose own classes and functions only compute: calibrators, scorers and splitters.
+_HARMLESS_MODULES = {
+    "sklearn.calibration",
+    "sklearn.feature_selection._univariate_selection",
+    "sklearn.metrics._classification",
+    "sklearn.metrics._ranking",
+    "sklearn.metrics._regression",
+    "sklearn.metrics._scorer",
+    "sklearn.model_selection._split",
+}
 
 
 def save_model(model: Any, path: Path) -> None:
     import skops.io
 
-    write_atomically(
-        path,
-        lambda partial: skops.io.dump(model, partial, compression=ZIP_DEFLATED, compresslevel=1),
-    )
+    try:
+        content = skops.io.dumps(model, compression=ZIP_DEFLATED, compresslevel=1)
+    except (TypeError, AttributeError, ValueError, RecursionError) as error:
+        raise OptionError(f"The model cannot be stored with skops: {error}") from error
+    if any("<lambda>" in name for name in skops.io.get_untrusted_types(data=content)):
+        raise OptionError("The model cannot be stored, as it holds a lambda. Use a named function.")
+    write_atomically(path, lambda partial: partial.write_bytes(content))
 
 
 def load_model(path: str | os.PathLike[str], trust: bool | Collection[str] = False) -> Any:
@@ -75,6 +90,9 @@ def load_model(path: str | os.PathLike[str], trust: bool | Collection[str] = Fal
 
 def _is_harmless(name: str) -> bool:
     module, _, kind = name.rpartition(".")
+    if module in _HARMLESS_MODULES:
+        # What such a module merely imports is reachable under its name too.
+        return getattr(getattr(import_module(module), kind), "__module__", None) == module
     return name in _HARMLESS or (
         kind in MODEL_PATHS and load_object(MODEL_PATHS[kind]).__module__ == module
     )

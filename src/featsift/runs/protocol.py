@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Ints
-from featsift.errors import OptionError
+from featsift.errors import DataError, OptionError
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
@@ -43,6 +43,13 @@ class Protocol:
     units: Ints
     notes: list[str]
 
+    def __post_init__(self) -> None:
+        if any(np.ptp(self.data.y[train]) == 0 for train, _ in self.parts):
+            raise DataError(
+                "Holding rows out leaves only one class or value to train on. A study needs rows "
+                "of the others on both sides: add some, or choose other groups or times."
+            )
+
     @classmethod
     def plan(
         cls, table: Table, test: Table | None, holdout: Any, nested: Any, seed: int
@@ -54,7 +61,7 @@ class Protocol:
             extra = data.with_rows_of(test)
             frame = _stacked(data.frame, extra.frame)
             both = replace(extra, frame=frame, y=np.concatenate([data.y, extra.y]), groups=None)
-            parts = [(rows, len(data) + np.arange(len(extra)))]
+            parts: list[tuple[Ints, Ints]] = [(rows, len(data) + np.arange(len(extra)))]
             return cls("test", data, rows, parts, both, row_ids(frame), _shared_groups(table, test))
         splitter = Splitter(data, seed)
         if nested is None and holdout is None and len(data) < NESTED_BELOW:
@@ -154,4 +161,4 @@ def _shared_groups(table: Table, test: Table) -> list[str]:
         or not (shared := test.groups.isin(table.groups).sum())
     ):
         return []
-    return [f"{shared:,} test rows belong to groups that the training rows have too."]
+    return [f"Test rows whose group is among the training rows too: {shared:,}."]

@@ -20,14 +20,13 @@ from featsift.evaluation.held_out import fit_model
 from featsift.evaluation.history import History
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.runs.export import table_writers, write_by_extension, write_parquet
-from featsift.runs.folder import FORMAT, RESULT, RunFolder, to_json, write_text
+from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading, to_json, write_text
 from featsift.runs.model_files import load_model, save_model
-from featsift.runs.store import EVALUATIONS, read_evaluations
+from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
 from featsift.tables import column_kinds, read_features
 
 logger = logging.getLogger(__name__)
 
-SEARCH = "search"
 DETAILS, MODEL, FRONT = "details.json", "model.skops", "front.skops"
 FEATURES, LABELS = "features.parquet", "labels.parquet"
 
@@ -65,15 +64,15 @@ class Result:
         return result
 
     def save(self, folder: RunFolder) -> None:
+        # An interrupted attempt's result must not vouch for this attempt's model.
+        (folder.path / RESULT).unlink(missing_ok=True)
         write_parquet(self._features, folder.path / FEATURES)
         write_parquet(self._labels, folder.path / LABELS)
         try:
             save_model(self.model, folder.path / MODEL)
             save_model(self._front, folder.path / FRONT)
-        except (TypeError, AttributeError, ValueError, RecursionError) as error:
-            self.summary["notes"].append(
-                f"The model cannot be stored with skops, so the folder has none: {error}"
-            )
+        except OptionError as error:
+            self.summary["notes"].append(str(error))
         folder.write(DETAILS, self.details)
         folder.write(RESULT, self.summary)
         self.directory = folder.path
@@ -91,6 +90,11 @@ class Result:
         score = self.holdout.get(self.scoring)
         held = "no held-out score" if score is None else f"held-out {self.scoring} {score:.4f}"
         return f"<Result: {len(self.features)} of {self.n_features} columns, {held}>"
+
+    def _repr_html_(self) -> str:
+        from featsift.reports.notebook import study_html
+
+        return study_html(self.summary)
 
     @cached_property
     def model(self) -> SubsetModel:
@@ -131,12 +135,14 @@ class Result:
             {
                 ".json": lambda to: write_text(to, to_json(listing) + "\n"),
                 ".txt": lambda to: write_text(to, "".join(f"{name}\n" for name in features)),
-                **table_writers(
-                    lambda: self._features[features].assign(**{self.target: self._labels["target"]})
-                ),
+                **table_writers(lambda: self._reduced_table(features)),
                 ".skops": lambda to: save_model(self._model_at(index, refit), to),
             },
         )
+
+    def _reduced_table(self, features: list[str]) -> pd.DataFrame:
+        name = f"{self.target} (target)" if self.target in features else self.target
+        return pd.concat([self._features[features], self._labels["target"].rename(name)], axis=1)
 
     def _index_on_front(self, size: int | None) -> int | None:
         if size is None or size == len(self.features):
@@ -152,7 +158,7 @@ class Result:
     def _model_at(self, index: int | None, refit: bool) -> SubsetModel:
         if index is None and not refit:
             return self.model
-        model = clone(self.model if index is None else self._front[index])
+        model: SubsetModel = clone(self.model if index is None else self._front[index])
         data = Dataset.build(self._features, self._labels["target"], task=self.task)
         fit_model(
             model,
@@ -163,7 +169,7 @@ class Result:
         return model
 
     def _protect(self, path: Path) -> None:
-        own = (RESULT, DETAILS, MODEL, FRONT, FEATURES, LABELS, "study.json")
+        own = (MANIFEST, RESULT, DETAILS, MODEL, FRONT, FEATURES, LABELS)
         if (
             self.directory
             and path.name in own
@@ -182,18 +188,23 @@ class Result:
 
     @cached_property
     def _features(self) -> pd.DataFrame:
-        return pd.read_parquet(self._file(FEATURES))
+        with reading(self._file(FEATURES)) as path:
+            return pd.read_parquet(path)
 
     @cached_property
     def _labels(self) -> pd.DataFrame:
-        return pd.read_parquet(self._file(LABELS))
+        with reading(self._file(LABELS)) as path:
+            return pd.read_parquet(path)
 
     @cached_property
     def _history(self) -> History:
         path = self._file(EVALUATIONS).resolve()
         # Without a log beside it the file is complete, and can be read in a read-only folder.
         mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection:
+        with (
+            reading(path),
+            closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection,
+        ):
             stored = dict(read_evaluations(connection, SEARCH))
         history = History(self.details["columns"])
         history.extend(
@@ -214,6 +225,10 @@ def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
 
 def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:
     """The predicted labels under the target's name, and with `proba` one column per class."""
+    if not hasattr(model, "layout_"):
+        raise OptionError(
+            "This is not a study's model. Use a run folder, or a model exported from one."
+        )
     if proba and not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
         raise OptionError("This model gives no class probabilities. Leave out --proba.")
     layout, paths = model.layout_, data if isinstance(data, list | tuple) else [data]

@@ -7,8 +7,9 @@ import pandas as pd
 
 from featsift.errors import OptionError
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.estimators import resolve_estimator
+from featsift.evaluation.estimators import make_estimator, narrowed, resolve_estimator
 from featsift.evaluation.scoring import Scoring
+from featsift.runs.identity import describe
 from featsift.search_spaces import SearchSpace
 from featsift.selectors.options import Options
 from featsift.tables import Table, audit
@@ -46,6 +47,7 @@ def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]
     if bound.costs is not None:
         space = replace(space, costs=dict(zip(bound.columns, bound.costs.tolist(), strict=True)))
 
+    given = table.X.columns
     barred = table.X.columns[~bound.allowed].tolist()
     table = table.without(dict.fromkeys(barred, "ruled out by the search space"))
     findings = audit(table)
@@ -63,8 +65,18 @@ def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]
 
     notes = [*table.notes, *findings.notes]
     if findings.n_repeated_rows:
-        notes.append(f"{findings.n_repeated_rows:,} rows repeat the features of an earlier row.")
-    return table, replace(options, space=space), notes
+        notes.append(f"Rows that repeat an earlier row's features: {findings.n_repeated_rows:,}.")
+    estimator = _following(options.estimator, given, table)
+    return table, replace(options, space=space, estimator=estimator), notes
+
+
+def _following(estimator: Any, given: pd.Index, table: Table) -> Any:
+    """The estimator, with its references to the `given` columns moved to those that are left."""
+    if estimator == "auto" or len(given) == table.X.shape[1]:
+        return estimator
+    made = make_estimator(estimator)
+    moved = narrowed(made, {}, given.tolist(), given.isin(table.X.columns))
+    return estimator if describe(moved) == describe(made) else moved
 
 
 def _within(space: SearchSpace, table: Table) -> SearchSpace:

@@ -16,6 +16,8 @@ from featsift.evaluation.archive import Archive, Key
 from featsift.evaluation.job import Outcome
 
 EVALUATIONS, TRIALS = "evaluations.sqlite", "optuna.sqlite"
+# The scope of the search that chose a study's columns.
+SEARCH = "search"
 # A kill loses at most this much finished work, and quick batches share one commit.
 COMMIT_SECONDS = 0.2
 
@@ -43,16 +45,24 @@ class Store:
         self.committed_at = time.monotonic()
 
     def commit(self) -> None:
-        pending, self.pending = self.pending, []
         with self.connection:
             self.connection.executemany(
-                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?)", pending
+                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?)", self.pending
             )
+        # Cleared last: Ctrl-C may then store a row twice, which is harmless, but never drops one.
+        self.pending = []
         self.committed_at = time.monotonic()
+
+    @property
+    def has_scores(self) -> bool:
+        self.commit()
+        query = "SELECT 1 FROM evaluations WHERE score IS NOT NULL LIMIT 1"
+        return self.connection.execute(query).fetchone() is not None
 
     def close(self) -> None:
         try:
-            self.commit()
+            if self.pending:
+                self.commit()
         finally:
             self.connection.close()
 
@@ -88,11 +98,13 @@ class StoredArchive(Archive):
         self.store.commit()
         return output
 
-    def keep_trials(self, study: Any) -> None:
-        from featsift.runs.trials import copy_trials
+    def keep_trials(self, study: Any, name: str) -> None:
+        # Those of outer folds would only be clutter.
+        if self.scope == SEARCH:
+            from featsift.runs.trials import copy_trials
 
-        self.store.commit()
-        copy_trials(study, self.store.folder / TRIALS, self.scope)
+            self.store.commit()
+            copy_trials(study, self.store.folder / TRIALS, name)
 
 
 def read_evaluations(connection: sqlite3.Connection, scope: str) -> list[tuple[Key, Outcome]]:

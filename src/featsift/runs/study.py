@@ -3,44 +3,28 @@
 import logging
 import os
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from featsift.errors import OptionError
 from featsift.evaluation.archive import Archive
-from featsift.evaluation.held_out import HeldOut
-from featsift.evaluation.subset_model import SubsetModel
-from featsift.runs import diagnostics
+from featsift.runs.attempt import Attempt, StageProgress
 from featsift.runs.feature_selector import options_from
-from featsift.runs.folder import RESULT, folder_for, jsonable
+from featsift.runs.folder import RESULT, folder_for
 from featsift.runs.identity import describe_options, fingerprint
 from featsift.runs.protocol import (
     Protocol,
-    all_columns,
     check_protocol,
-    fitted,
-    packed,
-    stored_json,
-    unpacked,
 )
-from featsift.runs.result import SEARCH, Result
+from featsift.runs.result import Result
 from featsift.runs.screening import screened
 from featsift.search_spaces import SearchSpace
 from featsift.selectors import method_name
-from featsift.selectors.engine import Selection, select
-from featsift.selectors.options import Options
-from featsift.tables import Table, column_kinds
+from featsift.tables import Table
+
+__all__ = ["Interrupted", "StageProgress", "Study"]
 
 logger = logging.getLogger(__name__)
-
-# Called with the stage's name, the candidates it has scored, and its budget.
-StageProgress = Callable[[str, int, int], None]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -114,7 +98,8 @@ class Study:
         for given in (table, table if test is None else test):
             if not isinstance(given, Table):
                 raise OptionError(
-                    f"A study runs on a Table, not a {type(given).__name__}. Use Table(X, y) or read_table."
+                    f"A study runs on a Table, not a {type(given).__name__}. "
+                    "Use Table(X, y) or read_table."
                 )
         identity = {
             "kind": "study",
@@ -126,7 +111,7 @@ class Study:
         table, options, notes = screened(table, self.options)
         protocol = Protocol.plan(table, test, self.holdout, self.nested, options.seed)
         notes += (test.notes if test is not None else []) + protocol.notes
-        attempt = _Attempt(table, protocol, options, notes, progress or (lambda *_: None), start)
+        attempt = Attempt(table, protocol, options, notes, progress or (lambda *_: None), start)
 
         folder = folder_for(
             self.directory, self.parent, f"{table.name}-{method_name(options.method)}", identity
@@ -145,191 +130,6 @@ class Study:
         if result.summary["interrupted"]:
             raise Interrupted(result)
         return result
-
-
-class _Attempt:
-    def __init__(
-        self,
-        table: Table,
-        protocol: Protocol,
-        options: Options,
-        notes: list[str],
-        progress: StageProgress,
-        start: float,
-    ) -> None:
-        self.table, self.protocol, self.notes = table, protocol, notes
-        self.progress, self.start = progress, start
-        if options.time_limit and protocol.kind == "nested":
-            options = replace(options, time_limit=options.time_limit / (len(protocol.parts) + 1))
-        self.options = options
-
-    def run(self, archive: Archive, command: str | None) -> Result:
-        table, protocol, options = self.table, self.protocol, self.options
-        selection = select(
-            protocol.final, options, archive.within(SEARCH), partial(self.progress, "Searching")
-        )
-        model = fitted(selection, protocol.final, options)
-        model.layout_ = {
-            "kinds": column_kinds(table.X[model.columns]),
-            "source": jsonable(table.source),
-            "target": str(table.y.name),
-        }
-        if len(protocol.final) > getattr(model.estimator, "max_rows", np.inf):
-            self.notes.append(
-                f"The model was fitted on a sample of about {model.estimator.max_rows:,} rows."
-            )
-        interrupted, scores, details = (
-            selection.interrupted,
-            {"holdout": {}, "all_features": {}},
-            {},
-        )
-        try:
-            if not (interrupted and protocol.kind == "nested"):
-                scores, details = self._assess(selection, model, archive)
-        except KeyboardInterrupt:
-            interrupted = True
-
-        history, front = selection.history, diagnostics.pareto_front(selection)
-        classes = protocol.data.classes
-        summary = {
-            "features": selection.features,
-            "params": selection.params,
-            "n_rows": len(protocol.data),
-            "n_features": len(history.columns),
-            "excluded": table.excluded,
-            "method": method_name(options.method),
-            "estimator": selection.estimator_name,
-            "scoring": selection.scoring.name,
-            "evaluations": len(history),
-            "replayed": selection.n_replayed,
-            "seconds": time.monotonic() - self.start,
-            "search_score": selection.score,
-            **scores,
-            "failures": len(history.errors()),
-            "data": table.name,
-            "target": str(table.y.name),
-            "task": table.task,
-            "positive": None if protocol.data.positive is None else classes[protocol.data.positive],
-            "protocol": {
-                "kind": protocol.kind,
-                "folds": len(protocol.parts),
-                "search_rows": selection.n_rows,
-                "held_out_rows": len(protocol.held_rows),
-            },
-            "pareto": [_point(selection, position) for position in front],
-            "notes": list(dict.fromkeys(self.notes + selection.notes)),
-            "interrupted": interrupted,
-        }
-        details |= {
-            "command": command,
-            "columns": history.columns,
-            "convergence": diagnostics.convergence(selection),
-            "candidates": diagnostics.candidates(selection),
-        }
-        models = [selection.model(position=position) for position in front]
-        needed = {name for each in (model, *models) for name in each.columns}
-        frame = protocol.data.frame[[name for name in history.columns if name in needed]]
-        is_held_out = ~np.isin(np.arange(len(frame)), protocol.final_rows)
-        labels = pd.DataFrame({"target": protocol.data.labels, "held_out": is_held_out})
-        return Result.of_attempt(
-            jsonable(summary), jsonable(details), model, models, frame, labels, history
-        )
-
-    def _assess(
-        self, selection: Selection, model: SubsetModel, archive: Archive
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The held-out scores for the summary, and the details behind them."""
-        protocol, options, scoring = self.protocol, self.options, selection.scoring
-        subset, everything, constant, losses, folds = [], [], [], [], []
-        for number, (train_rows, held_rows) in enumerate(protocol.parts, 1):
-            test = protocol.data.take(held_rows)
-            if protocol.kind == "nested":
-                train, name = (
-                    protocol.data.take(train_rows),
-                    f"Outer fold {number} of {len(protocol.parts)}",
-                )
-                scope = archive.within(f"outer-{number}")
-                fold = stored_json(
-                    scope, "result", partial(self._outer_fold, train, test, scope, name, selection)
-                )
-                folds.append(fold)
-                losses.append(np.array(fold["shuffling"]))
-                subset.append(unpacked(fold["subset"], test))
-                everything.append(unpacked(fold["all"], test))
-            else:
-                train = protocol.final
-                losses.append(diagnostics.shuffling_losses(model, test, scoring))
-                subset.append(HeldOut.of(model, test, scoring))
-                everything.append(all_columns(selection, train, test, options))
-            constant.append(HeldOut.constant(train, test))
-
-        units = protocol.units[protocol.held_rows]
-        held = HeldOut.pooled([part for part in subset if part is not None], units)
-        complete = [part for part in everything if part is not None]
-        scores: dict[str, Any] = {
-            "holdout": held.metrics(scoring),
-            "all_features": HeldOut.pooled(complete).metrics(scoring)
-            if len(complete) == len(subset)
-            else {},
-            "intervals": held.intervals(scoring),
-            "baseline": HeldOut.pooled(constant).metrics(scoring),
-        }
-        if protocol.kind == "test":
-            unseen = np.flatnonzero(~np.isin(units, protocol.units[protocol.final_rows]))
-            if len(unseen) < len(units):
-                self.notes.append(
-                    f"{len(units) - len(unseen):,} test rows repeat the features of a training row."
-                )
-                scores["unseen"] = {"n_rows": len(unseen)} | (
-                    held.take(unseen).metrics(scoring) if len(unseen) else {}
-                )
-        if folds:
-            counts = Counter(name for fold in folds for name in fold["features"])
-            scores["nested"] = {
-                "frequency": {name: count / len(folds) for name, count in counts.most_common()},
-                "folds": [
-                    {key: fold[key] for key in ("features", "estimator", "evaluations", "score")}
-                    for fold in folds
-                ],
-            }
-        details = diagnostics.prediction_details(held, protocol.data.classes.tolist())
-        details["contributions"] = dict(zip(model.columns, np.mean(losses, axis=0), strict=False))
-        return scores, details
-
-    def _outer_fold(
-        self, train: Any, test: Any, archive: Archive, name: str, final: Selection
-    ) -> dict[str, Any]:
-        """The whole selection again, on an outer fold's training rows."""
-        options, share = self.options, 1 / len(self.protocol.parts)
-        selection = select(train, options, archive, partial(self.progress, name))
-        if selection.interrupted:
-            raise KeyboardInterrupt
-        held = HeldOut.of(fitted(selection, train, options), test, final.scoring)
-        shuffling = diagnostics.shuffling_losses(
-            fitted(final, train, options), test, final.scoring, share
-        )
-        return {
-            "features": selection.features,
-            "estimator": selection.estimator_name,
-            "evaluations": len(selection.history),
-            "score": held.score(final.scoring),
-            "subset": packed(held),
-            "all": packed(all_columns(selection, train, test, options)),
-            "shuffling": shuffling.tolist(),
-        }
-
-
-def _point(selection: Selection, position: int) -> dict[str, Any]:
-    history = selection.history
-    point = {
-        "n_features": len(history.features(position)),
-        "search_score": history.outcomes[position].score,
-        "features": history.features(position),
-        "params": selection.params_of(position),
-    }
-    if selection.costs is not None:
-        point["cost"] = selection.costs[history.masks([position])[0]].sum()
-    return point
 
 
 def _own_packages(estimator: Any) -> set[str]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from featsift.errors import OptionError, unknown_name
+from featsift.evaluation.estimators import make_estimator
 from featsift.runs.study import Study
 from featsift.search_spaces import SearchSpace
 from featsift.search_spaces.published import CNN_GRID, FFNN_HYPERBAND
@@ -102,7 +103,7 @@ class StudyFile(_Section):
     tune: _Tune | None = None
 
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[_Section]] = {
     "data": _Data,
     "features": _Features,
     "estimator": _Estimator,
@@ -119,11 +120,13 @@ def load_study(path: str | Path, **overrides: Any) -> tuple[Study, Table, Table 
     """
     declared, base = _parse(Path(path)), Path(path).parent
     data, search, tune = declared.data, declared.search, declared.tune
-    params = _flat(declared.estimator.params) | _flat(tune.params if tune else {})
+    name = declared.estimator.name
+    known = [] if name == "auto" else list(make_estimator(name).get_params())
+    params = _flat(declared.estimator.params, known) | _flat(tune.params if tune else {}, known)
     if declared.estimator.published_space:
-        if declared.estimator.name not in PUBLISHED:
+        if name not in PUBLISHED:
             raise OptionError(f"estimator.published_space exists only for: {', '.join(PUBLISHED)}.")
-        params = PUBLISHED[declared.estimator.name] | params
+        params = PUBLISHED[name] | params
     settings = {
         _ARGUMENTS.get(key, key): value for key, value in search.given("method", "options").items()
     }
@@ -133,9 +136,7 @@ def load_study(path: str | Path, **overrides: Any) -> tuple[Study, Table, Table 
         settings |= {"tune": tune.built(), "tune_budget": tune.budget}
     space = SearchSpace(**declared.features.given(), params=params)
     space.describe()  # Malformed ranges fail here, before the table is read.
-    study = Study(
-        search.built(), estimator=declared.estimator.name, space=space, **settings | overrides
-    )
+    study = Study(search.built(), estimator=name, space=space, **settings | overrides)
 
     def located(paths: str | list[str]) -> list[Path]:
         return [base / each for each in ([paths] if isinstance(paths, str) else paths)]
@@ -172,14 +173,11 @@ def _explain(problem: Any) -> str:
     return f"{key} is {problem['input']!r}, but {problem['msg'].replace('Input', 'it', 1)}."
 
 
-def _flat(params: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flat(params: dict[str, Any], known: list[str], prefix: str = "") -> dict[str, Any]:
     """Let ``params.svc.C`` stand for a pipeline's ``svc__C``."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in params.items():
-        nests = (
-            isinstance(value, dict)
-            and value
-            and all(isinstance(each, dict | list) for each in value.values())
-        )
-        flat |= _flat(value, f"{prefix}{name}__") if nests else {prefix + name: value}
+        step = f"{prefix}{name}__"
+        nests = isinstance(value, dict) and any(each.startswith(step) for each in known)
+        flat |= _flat(value, known, step) if nests else {prefix + name: value}
     return flat

@@ -10,18 +10,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from featsift.errors import RunFolderError
 
-SEARCH_SCOPE = "search"
 
-
-def copy_trials(study: optuna.Study, path: Path, scope: str) -> None:
-    """Store the trials behind a study's result. Those of outer folds would only be clutter."""
-    if scope != SEARCH_SCOPE:
-        return
-    name = (
-        "columns and parameters"
-        if any("use " in key for key in study.trials[0].params)
-        else "tuning"
-    )
+def copy_trials(study: optuna.Study, path: Path, name: str) -> None:
     logger = logging.getLogger(optuna.storages.RDBStorage.__module__)
     logger.addFilter(_is_warning)
     try:
@@ -31,6 +21,8 @@ def copy_trials(study: optuna.Study, path: Path, scope: str) -> None:
         with suppress(KeyError):  # An attempt that was cut short may have left a part.
             optuna.delete_study(study_name=name, storage=storage)
         copy = optuna.create_study(storage=storage, study_name=name, directions=study.directions)
+        for key, value in study.user_attrs.items():
+            copy.set_user_attr(key, value)
         copy.add_trials(study.trials)
         storage.engine.dispose()
     except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Bools, Floats, Params
-from featsift.errors import DataError, SearchError
+from featsift.errors import DataError, OptionError, SearchError
 from featsift.evaluation import Evaluator
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
@@ -18,13 +18,15 @@ from featsift.evaluation.estimators import (
     estimator_cost,
     estimator_name,
     narrowed,
+    repeatable,
     resolve_estimator,
 )
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.history import History
+from featsift.evaluation.job import is_interrupt
 from featsift.evaluation.scoring import Scoring
 from featsift.evaluation.subset_model import SubsetModel
-from featsift.search_spaces import BoundSpace
+from featsift.search_spaces import BoundSpace, Choice
 from featsift.selectors.estimator_choice import choose_estimator
 from featsift.selectors.options import Options, as_method
 from featsift.selectors.search import Search, SearchOver
@@ -94,6 +96,7 @@ def select(
     """Search all of `data`. On Ctrl-C, return the best so far, marked as interrupted."""
     start, archive, notes = time.monotonic(), archive or Archive(), []
     method, space = as_method(options.method), options.space.bind(data.columns)
+    space = _with_repeatable_steps(space, options.seed)
     if np.ptp(data.y) == 0:
         raise DataError(
             "The target has only one class or value in these rows, so there is nothing to predict."
@@ -103,7 +106,8 @@ def select(
         notes.append(
             f"Scoring by {scoring.name}" + scoring.weights_classes * ", with class weights" + "."
         )
-    name, settings = options.estimator, {}
+    name = options.estimator
+    settings: dict[str, Any] = {}
     if name == "auto":
         name, settings, note = choose_estimator(data, space, scoring, options, archive)
         notes.append(note)
@@ -154,12 +158,25 @@ def select(
             f"{len(errors):,} of {len(history):,} candidates failed. The first cause: {errors[0]}"
         )
     if time.monotonic() > evaluator.deadline and search.remaining:
-        notes.append(f"The time limit ended the search after {len(history):,} evaluations.")
+        notes.append(f"The time limit ended the search at evaluation {len(history):,}.")
     notes += evaluator.splitter.notes + search.notes
     return Selection(
         history, fitness, eligible, winner, estimator, estimator_name(name), fixed, scoring,
         space.costs, len(data), evaluator.n_replayed, notes, interrupted,
     )  # fmt: skip
+
+
+def _with_repeatable_steps(space: BoundSpace, seed: int) -> BoundSpace:
+    """A hyperparameter's value may be an estimator, such as a pipeline's step."""
+    if not space.ranges and not space.fixed:
+        return space
+    choices = {
+        name: Choice([repeatable(value, seed) for value in each.values])
+        for name, each in space.ranges.items()
+        if isinstance(each, Choice)
+    }
+    fixed = {name: repeatable(value, seed) for name, value in space.fixed.items()}
+    return replace(space, ranges={**space.ranges, **choices}, fixed=fixed)
 
 
 def _row_limit(estimator: Any, data: Dataset) -> int:
@@ -184,6 +201,12 @@ def _plan(
     budget = options.budget or default_budget(estimator, len(data))
     if options.tune is not None:
         tuner = as_method(options.tune)
+        if not space.ranges:
+            raise OptionError("There is a tuning stage but nothing to tune. Give params to search.")
+        if getattr(tuner, "exhaustive", False) and (endless := list(space.continuous)):
+            raise OptionError(
+                f"A grid cannot list the values of {endless}. Give each a step, or tune with 'tpe'."
+            )
         return tuner, budget, options.tune_budget or budget_for(tuner, TUNING_BUDGET)
     if not space.ranges or getattr(method, "tunes_params", False):
         fits = getattr(method, "exhaustive", False) and space.count(LARGEST_GRID) < LARGEST_GRID
@@ -199,7 +222,7 @@ def _run(search: Search, method: Any, tuner: Any, tuning_budget: int) -> tuple[i
     if tuner is not None:
         search.space = replace(space, ranges={})
     interrupted = _attempt(lambda: method.run(search))
-    winner = search.winner()
+    winner, n_selection_studies = search.winner(), len(search.trials)
     if winner is not None and tuner is not None and tuning_budget and not interrupted:
         search.space, search.evaluator.budget = space, len(history) + tuning_budget
         mask = history.masks([winner])[0]
@@ -213,8 +236,8 @@ def _run(search: Search, method: Any, tuner: Any, tuning_budget: int) -> tuple[i
         raise SearchError(
             "The search ended before any candidate was fitted in full. Give it more time or budget."
         )
-    for study in search.trials:
-        search.archive.keep_trials(study)
+    for number, study in enumerate(search.trials):
+        search.archive.keep_trials(study, "selection" if number < n_selection_studies else "tuning")
     return winner, interrupted
 
 
@@ -223,6 +246,8 @@ def _attempt(stage: Callable[[], None]) -> bool:
         stage()
     except SearchOver:
         pass
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not is_interrupt(error):
+            raise
         return True
     return False

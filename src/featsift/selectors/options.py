@@ -38,15 +38,10 @@ class Options:
         check_limits(self.tune_budget, None, None, 0)
         if hasattr(method := as_method(self.method), "check"):
             method.check()
-        if self.tune is not None:
-            if not hasattr(as_method(self.tune), "tune"):
-                raise OptionError(
-                    unknown_name("tuner", method_name(self.tune), ["tpe", "grid", "nsga2"])
-                )
-            if not self.space.params:
-                raise OptionError(
-                    "There is a tuning stage but nothing to tune. Give params to search."
-                )
+        if self.tune is not None and not hasattr(as_method(self.tune), "tune"):
+            raise OptionError(
+                unknown_name("tuner", method_name(self.tune), ["tpe", "grid", "nsga2"])
+            )
         if self.estimator != "auto":
             check_params(make_estimator(self.estimator), list(self.space.params))
         if self.scoring is not None and not callable(self.scoring):

@@ -62,6 +62,8 @@ class _OptunaMethod:
 class Grid(_OptunaMethod):
     """Visit each valid candidate once, smallest subsets first, as far as the budget reaches."""
 
+    exhaustive: ClassVar[bool] = True
+
     def _search(self, search: Search, space: BoundSpace) -> None:
         for name in space.continuous:
             raise OptionError(
