@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from featsift.cli import options as shared
-from featsift.cli.outputs import leave_report
 from featsift.cli.studies import RUNS
 
 
@@ -37,7 +36,7 @@ def compare(
 ) -> None:
     """Compare methods on held-out rows. Each file of DATA is a table."""
     from featsift.cli.feedback import feedback, this_command
-    from featsift.reports import comparison_tables, terminal
+    from featsift.reports import comparison_tables, terminal, write_report
     from featsift.runs import comparison
     from featsift.runs.folder import to_json
     from featsift.tables import read_table
@@ -55,6 +54,10 @@ def compare(
             command=this_command(),
             **shared.with_space(options),
         )
+    # Files come first, since a closed pipe ends the command.
+    report = write_report(result)
+    for path in to:
+        terminal.say(f"Wrote {comparison_tables.write_table(result, path)}", stderr=True)
     for name, table in result.summary["tables"].items():
         size = f"{table['n_rows']:,} rows, {table['n_features']:,} columns"
         terminal.say(f"{name}: {size}, {table['task']}.", "dim", stderr=True)
@@ -63,9 +66,8 @@ def compare(
         click.echo(to_json(result.summary))
     else:
         terminal.show_comparison(result.summary)
-    for path in to:
-        terminal.say(f"Wrote {comparison_tables.write_table(result, path)}", stderr=True)
-    leave_report(result)
+    terminal.say(f"Run folder: {result.directory}", stderr=True)
+    terminal.say(f"Report: {report}", stderr=True)
 
 
 # The estimator's default differs from a study's.

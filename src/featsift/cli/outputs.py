@@ -1,7 +1,6 @@
 """export, predict and report."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -86,12 +85,3 @@ def report(run: str) -> None:
     else:
         write_report(open_comparison(run) if folder.kind == "comparison" else open_run(run))
     say(folder.path / REPORT)
-
-
-def leave_report(result: Any) -> None:
-    """Write the report of a study or a comparison into its folder, and say where that is."""
-    from featsift.reports import write_report
-    from featsift.reports.terminal import say
-
-    say(f"Run folder: {result.directory}", stderr=True)
-    say(f"Report: {write_report(result)}", stderr=True)

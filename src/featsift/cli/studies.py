@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from featsift.cli import options as shared
-from featsift.cli.outputs import leave_report
 
 RUNS = "runs"
 
@@ -70,7 +69,7 @@ def run(study_file: str, as_json: bool, **options: Any) -> None:
 
 def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
     from featsift.cli.feedback import feedback, this_command
-    from featsift.reports import terminal
+    from featsift.reports import terminal, write_report
     from featsift.runs.folder import to_json
     from featsift.runs.study import Interrupted
 
@@ -86,11 +85,14 @@ def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
             result = study.run(table, test, progress=progress, command=this_command())
         except Interrupted as interruption:
             result = interruption.result
+    # Files come first, since a closed pipe ends the command.
+    report = write_report(result)
     terminal.show_notes(result.summary)
     if as_json:
         click.echo(to_json(result.summary))
     else:
         terminal.show_study(result.summary)
-    leave_report(result)
+    terminal.say(f"Run folder: {result.directory}", stderr=True)
+    terminal.say(f"Report: {report}", stderr=True)
     if result.interrupted:
         raise KeyboardInterrupt

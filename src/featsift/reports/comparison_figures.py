@@ -104,7 +104,7 @@ def selections(table: Facts) -> Figure:
         "hovertemplate": "%{x} chose %{y}<br>in %{z:.0%} of the splits<extra></extra>",
     }  # fmt: skip
     layout = {
-        "xaxis": labelled(labels, 20, autotickangles=[0, 90]),
+        "xaxis": labelled(labels, 20, autotickangles=[0, 90], side="top"),
         "yaxis": labelled([columns[i] for i in shown], autorange="reversed"),
         "height": 90 + 19 * max(len(shown), 6),
         "meta": {"min_width": 120 + 60 * len(labels)},

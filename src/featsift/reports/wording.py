@@ -122,8 +122,10 @@ def leader_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
     rows = []
     for name, table in summary["tables"].items():
         best = next(iter(table["methods"]))
-        beaten = [pair["b"] for pair in table["pairs"] if pair["a"] == best and pair["clear"]]
-        rows.append([name, table["scoring"], best, ", ".join(beaten) or "none"])
+        beaten = [
+            f"'{pair['b']}'" for pair in table["pairs"] if pair["a"] == best and pair["clear"]
+        ]
+        rows.append([name, table["scoring"], f"'{best}'", ", ".join(beaten) or "-"])
     return ["Table", "Scoring", "Best score", "Clearly beats"], rows
 
 

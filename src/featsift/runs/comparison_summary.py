@@ -10,6 +10,7 @@ import numpy as np
 
 from featsift.arrays import Floats
 from featsift.errors import DataError, FeatsiftError, SearchError
+from featsift.evaluation.scoring import Scoring
 from featsift.runs import significance
 from featsift.runs.comparison_splits import Contest, masks_of
 from featsift.runs.comparison_verdict import verdict
@@ -148,9 +149,17 @@ def _pairs(scores: dict[str, Floats], test: Callable[[Floats], float]) -> list[S
 def _interval(contests: Sequence[Contest], scores: list[Floats]) -> list[float]:
     middle = float(np.mean([each.mean() for each in scores]))
     margin = significance.margin(scores, [contest.overlap for contest in contests])
-    scoring = contests[0].scoring
-    perfect = np.inf if scoring.metric is None else float(not scoring.name.startswith("neg_"))
-    return [middle - margin, min(middle + margin, perfect)]
+    limits = np.array([_limits(contest.scoring) for contest in contests]).mean(axis=0)
+    return list(np.clip([middle - margin, middle + margin], *limits).tolist())
+
+
+def _limits(scoring: Scoring) -> tuple[float, float]:
+    """The lowest and highest value that a score can take."""
+    if scoring.metric is None:
+        return -np.inf, np.inf
+    if scoring.name.startswith("neg_"):
+        return -np.inf, 0
+    return {"r2": -np.inf, "mcc": -1, "ovr_mcc": -1, "kappa": -1}.get(scoring.metric, 0), 1
 
 
 def _cause(error: Exception) -> str:
