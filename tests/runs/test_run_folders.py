@@ -167,7 +167,7 @@ def test_only_a_finished_run_opens_under_other_versions(tmp_path, monkeypatch):
     finished.run(table)
     with pytest.raises(Interrupted):
         begun.run(table, progress=interrupt_at(1))
-    monkeypatch.setattr("featsift.runs.folder.version", lambda name: "99")
+    monkeypatch.setattr("featsift.runs.folder.versions", lambda: {"featsift": "99"})
     assert finished.run(table).replayed == 100
     with pytest.raises(RunFolderError, match="begun under other versions"):
         begun.run(table)

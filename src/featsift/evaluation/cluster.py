@@ -32,7 +32,13 @@ PATIENCE_SECONDS = 15.0
 
 class ClusterWorkers(JoblibWorkers):
     task_seconds, ahead = 0.1, "all"
-    deaths = (*JoblibWorkers.deaths, distributed.KilledWorker, OSError)
+    loss = "The Dask scheduler is gone, or one task killed several workers."
+    deaths = (
+        *JoblibWorkers.deaths,
+        distributed.KilledWorker,
+        distributed.client.ClosedClientError,
+        OSError,
+    )
 
     def __init__(self, job: Job, address: str) -> None:
         self.address = address

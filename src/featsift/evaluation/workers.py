@@ -45,6 +45,7 @@ class JoblibWorkers(Workers):
     task_seconds = 0.05
     ahead = "2*n_jobs"
     """Tasks handed over in advance. Past its queue's length, loky fails noisily on Ctrl-C."""
+    loss = "A worker died, perhaps for lack of memory; fewer jobs need less."
     deaths: tuple[type[BaseException], ...] = (BrokenExecutor, CancelledError)
 
     def __init__(self, job: Job, count: int) -> None:
@@ -74,8 +75,8 @@ class JoblibWorkers(Workers):
             )
         except self.deaths as error:
             raise WorkersLostError(
-                "A worker died, perhaps for lack of memory. A study with a run folder has kept its "
-                f"work: run it again to resume, with fewer jobs if need be. ({first_line(error)})"
+                f"{self.loss} A study with a run folder has kept its work: run it again to resume. "
+                f"({first_line(error)})"
             ) from error
 
     def close(self) -> None:

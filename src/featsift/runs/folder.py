@@ -8,6 +8,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -162,6 +163,7 @@ def folder_for(
     return RunFolder(Path(parent, f"{slug}-{short_digest(identity)}"))
 
 
+@cache
 def versions() -> dict[str, str]:
     python = ".".join(platform.python_version_tuple()[:2])
     return {"python": python} | {name: version(name) for name in _LIBRARIES}
