@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
@@ -33,6 +34,8 @@ class WeightedVoting(Classifier):
         The class that wins any tie it is part of. Other ties go to the lowest label.
     class_weight : None or "balanced"
         "balanced" is passed to every member that takes it, and balances the accuracy.
+    n_jobs : int
+        Members that train at once, on threads. The result does not depend on it.
 
     `predict_proba` is the weighted mean of the members' probabilities. It suits ranking, and
     its largest value need not be the class that wins the vote.
@@ -54,6 +57,7 @@ class WeightedVoting(Classifier):
         positive: Any = None,
         class_weight: str | None = None,
         categorical_features: Any = None,
+        n_jobs: int | None = 1,
         random_state: int | None = 0,
     ) -> None:
         self.estimators = estimators
@@ -62,6 +66,7 @@ class WeightedVoting(Classifier):
         self.positive = positive
         self.class_weight = class_weight
         self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _fit(self, rows: Rows) -> None:
@@ -77,10 +82,15 @@ class WeightedVoting(Classifier):
         if isinstance(self.weights, str) and self.weights == "accuracy":
             training, validation = (training[at] for at in validation_split(rows.y[training], rng))
         samples = self._samples(rows.y, training, rng)
-        for number, (member, sample) in enumerate(zip(members, samples, strict=True), 1):
-            logger.info("Training member %d of %d", number, len(members))
+
+        def train(number: int) -> None:
+            logger.info("Training member %d of %d", number + 1, len(members))
+            sample = samples[number]
             weighted = {} if (rows.weights == 1).all() else {"sample_weight": rows.weights[sample]}
-            member.fit(rows.X[sample], rows.y[sample], **weighted)
+            members[number].fit(rows.X[sample], rows.y[sample], **weighted)
+
+        # One small network cannot keep several cores busy, but several at once can.
+        Parallel(self.n_jobs, backend="threading")(map(delayed(train), range(len(members))))
         if len(validation):
             right = [each.predict(rows.X[validation]) == rows.y[validation] for each in members]
             importance = rows.fit_weights(self.class_weight, validation)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.base import clone
 
 from featsift.arrays import Ints
@@ -37,6 +37,7 @@ class Fog(NeuralRecipe):
     presets = ("nsl-kdd", "bot-iot")
     row_visits, most_epochs = 600_000, 15
 
+    learning_rate: PositiveFloat = 0.004
     undersample: bool = True
     hyperband: bool = False
     hyperband_budget: PositiveInt = 40
@@ -85,8 +86,8 @@ class Fog(NeuralRecipe):
         )
 
     def _hyperband(self, trial: Trial, train: Dataset, params: dict[str, Any]) -> dict[str, Any]:
-        longest = {"epochs": self.epochs or HYPERBAND_EPOCHS}
-        depth = {"n_layers": len(params["units"])}
+        longest: dict[str, Any] = {"epochs": self.epochs or HYPERBAND_EPOCHS}
+        depth: dict[str, Any] = {"n_layers": len(params["units"])}
         return depth | trial.tune(
             "Tuning by Hyperband",
             train,

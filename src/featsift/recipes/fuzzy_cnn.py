@@ -27,7 +27,7 @@ GRID_ROWS = 5000
 
 class FuzzyCNN(NeuralRecipe):
     presets = ("nsl-kdd", "unsw-nb15")
-    row_visits, most_epochs = 80_000, 20
+    row_visits, most_epochs = 200_000, 20
 
     max_features: PositiveInt = 24
     patience: PositiveInt | None = None

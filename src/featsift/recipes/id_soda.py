@@ -97,7 +97,7 @@ class IDSODA(NeuralRecipe):
         return train, {"test file": trial.test, "training split": split}
 
     def _network(self, traffic: Traffic, seed: int, n_nodes: int, **rules: Any) -> SensorNetwork:
-        shape = {"n_clusters": self.clusters, "attacker_share": self.attacker_share}
+        shape: dict[str, Any] = {"n_clusters": self.clusters, "attacker_share": self.attacker_share}
         return SensorNetwork(traffic, seed, n_nodes=n_nodes, **shape | rules)
 
 

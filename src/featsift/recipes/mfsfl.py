@@ -1,6 +1,6 @@
 """Henry gas solubility optimization around ANFIS picks the columns, then bats tune an ANFIS."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -24,7 +24,7 @@ class MFSFL(Recipe):
     search_rows: int = Field(5000, ge=20)
     rules: PositiveInt = 16
     membership: Literal["gaussian", "bell"] = "gaussian"
-    scaling: Literal["quantile", "minmax", "standard"] = "quantile"
+    scaling: Literal["quantile", "minmax", "standard"] | None = None
 
     def clean(self, table: Table, seed: int) -> Table:
         kept = capped_classes(table.y.factorize()[0], self.rows_per_class or len(table), seed)
@@ -34,7 +34,10 @@ class MFSFL(Recipe):
         return capped
 
     def run(self, trial: Trial) -> Findings:
-        shared = self.model_dump(include={"membership", "scaling"}) | {"random_state": trial.seed}
+        # The paper's z-scores suit N-BaIoT. Flow counts have tails that need quantiles.
+        usual = "standard" if trial.source.get("preset") == "n-baiot" else "quantile"
+        shared: dict[str, Any] = {"membership": self.membership, "scaling": self.scaling or usual}
+        shared["random_state"] = trial.seed
 
         selection = trial.select(
             "Selecting columns by HGSO", trial.train, method="hgso",
@@ -43,8 +46,8 @@ class MFSFL(Recipe):
             space=SearchSpace(max_features=self.max_features),
         )  # fmt: skip
 
-        params = shared | {"n_rules": self.rules, "tuning": "bat"}
-        tuned, untuned = ANFISClassifier(**params), ANFISClassifier(**params | {"tuning": None})
+        params: dict[str, Any] = shared | {"n_rules": self.rules, "tuning": "bat"}
+        tuned, untuned = ANFISClassifier(**params), ANFISClassifier(n_rules=self.rules, **shared)
         models = {
             "bat-tuned anfis": trial.fit("Tuning by bats", tuned, trial.train, selection.features),
             "untuned anfis": trial.fit("Fitting untuned", untuned, trial.train, selection.features),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from featsift.arrays import Bools, Ints
 from featsift.classifiers.forest import ForestClassifier
@@ -28,9 +28,8 @@ class NIDSCNN(NeuralRecipe):
     row_visits, most_epochs = 100_000, 30
 
     batch_size: PositiveInt = 32
-    learning_rate: PositiveFloat = 0.001
     gate: Literal["relu", "sigmoid"] = "relu"
-    dropout: list[Rate] = Field([0.0, 0.0, 0.4], min_length=3, max_length=3)
+    dropout: list[Rate] = Field([0.0, 0.0, 0.0], min_length=3, max_length=3)
 
     def clean(self, table: Table, seed: int) -> Table:
         infinite = np.isinf(table.X.select_dtypes("number")).any(axis=1)

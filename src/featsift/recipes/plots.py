@@ -8,7 +8,7 @@ import numpy as np
 from featsift.reports.page import COLOURS, GREY, INK, Figure, safe_text
 
 MOST_BARS = 60
-MAP_HEIGHT = 420
+HEIGHT = 420
 _HIDDEN = {"visible": False}
 
 
@@ -25,7 +25,7 @@ def topology(network: Mapping[str, Any]) -> Figure:
         ring = {"color": INK, "size": 14, "symbol": "circle-open"}
         data.append(_points("Attacker", positions[network["attackers"]], **ring))
         data.append(_points("Base station", [network["base"]], color=INK, size=12, symbol="square"))
-    layout = _axes("Metres", "Metres") | {"height": MAP_HEIGHT}
+    layout = _axes("Metres", "Metres")
     layout["yaxis"]["scaleanchor"] = "x"
     return {"data": data, "layout": layout}
 
@@ -54,7 +54,7 @@ def federation(shards: Sequence[Sequence[int]]) -> Figure:
 
 def observers(times: Sequence[float], counts: Sequence[int]) -> Figure:
     line = {"x": times, "y": counts, "mode": "lines", "line": {"shape": "hv"}}
-    return {"data": [line], "layout": _axes("Seconds", "Observers") | {"height": MAP_HEIGHT}}
+    return {"data": [line], "layout": _axes("Seconds", "Observers")}
 
 
 def ranking(scores: Mapping[str, float], chosen: Collection[str]) -> Figure:
@@ -65,7 +65,7 @@ def ranking(scores: Mapping[str, float], chosen: Collection[str]) -> Figure:
         "marker": {"color": [COLOURS[0] if name in chosen else GREY for name in names]},
     }
     layout = {"xaxis": _named_ticks(names), "yaxis": {"title": {"text": "Fused score"}}}
-    return {"data": [bars], "layout": layout | {"height": MAP_HEIGHT}}
+    return {"data": [bars], "layout": layout | {"height": HEIGHT}}
 
 
 def by_round(curves: Mapping[str, Sequence[float]], title: str, markers: bool = False) -> Figure:
@@ -73,7 +73,7 @@ def by_round(curves: Mapping[str, Sequence[float]], title: str, markers: bool = 
         {"name": name, "y": values, "x0": 1, "mode": "lines+markers" if markers else "lines"}
         for name, values in curves.items()
     ]
-    return {"data": data, "layout": _axes("Round", title) | {"height": MAP_HEIGHT}}
+    return {"data": data, "layout": _axes("Round", title)}
 
 
 def detection_time(sizes: Sequence[Mapping[str, Any]]) -> Figure:
@@ -82,7 +82,7 @@ def detection_time(sizes: Sequence[Mapping[str, Any]]) -> Figure:
         "y": [each["milliseconds_per_round"] for each in sizes],
         "mode": "lines+markers",
     }
-    layout = _axes("Nodes", "Milliseconds for a round's packets") | {"height": MAP_HEIGHT}
+    layout = _axes("Nodes", "Milliseconds for a round's packets")
     layout["yaxis"]["rangemode"] = "tozero"
     return {"data": [line], "layout": layout}
 
@@ -98,14 +98,18 @@ def confusion(details: Mapping[str, Any]) -> Figure:
         "colorscale": [[0, "white"], [1, COLOURS[0]]],
         "showscale": False,
     }
-    layout = _axes("Predicted", "True") | {"height": MAP_HEIGHT}
+    layout = _axes("Predicted", "True")
     layout["xaxis"] |= ticks
     layout["yaxis"] |= ticks | {"autorange": "reversed"}
     return {"data": [cells], "layout": layout}
 
 
 def _axes(across: str, up: str) -> dict[str, Any]:
-    return {"xaxis": {"title": {"text": across}}, "yaxis": {"title": {"text": up}}}
+    return {
+        "xaxis": {"title": {"text": across}},
+        "yaxis": {"title": {"text": up}},
+        "height": HEIGHT,
+    }
 
 
 def _named_ticks(names: Sequence[str]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def write_report(folder_path: str | os.PathLike[str]) -> Path:
     interval = " to ".join(map(wording.percent, summary["intervals"]["accuracy"]))
     page = render_page(
         f"{summary['recipe']} on {summary['data']}",
-        f"After “{summary['published']['paper']}”. {wording.protocol_sentence(summary)}",
+        f"After {summary['published']['paper']}. {wording.protocol_sentence(summary)}",
         list(_sections(summary, details)),
         details["command"],
         tiles=[

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from featsift.errors import OptionError, unknown_name
 from featsift.evaluation.archive import Archive
@@ -167,7 +168,9 @@ class _Attempt:
                 progress,
             )
             trials.append(trial)
-            findings.append(self.recipe.run(trial))
+            # BLAS threads change the rounding, and gain nothing on matrices this small.
+            with threadpool_limits(1, "blas"):
+                findings.append(self.recipe.run(trial))
         return self._result(trials, findings, command)
 
     def _result(

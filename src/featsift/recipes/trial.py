@@ -17,7 +17,7 @@ from featsift.evaluation.folds import Splitter
 from featsift.evaluation.held_out import HeldOut, fit_model, truth_of
 from featsift.evaluation.subset_model import SubsetModel, model_outputs
 from featsift.runs.model_files import load_model, save_model
-from featsift.runs.result import SEARCH
+from featsift.runs.store import SEARCH
 from featsift.runs.study import StageProgress
 from featsift.search_spaces import SearchSpace
 from featsift.selectors.engine import Selection, select

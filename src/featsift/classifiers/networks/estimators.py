@@ -1,12 +1,13 @@
 """The five networks as scikit-learn estimators. `Network` documents their shared parameters."""
 
+import copy
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from featsift.arrays import Array, Floats
+from featsift.arrays import Array, Bools, Floats
 from featsift.classifiers.base import Rows
 from featsift.classifiers.networks.base import Network
 from featsift.classifiers.networks.inputs import N_BINS, Preparation, prepare, to_bins
@@ -305,6 +306,17 @@ class MHCNNClassifier(Network):
     def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
         pooling = one_of("pooling", self.pooling, ("flatten", "global"))
         return {"columns": columns, "heads": self._groups(n_columns), "pooling": pooling}
+
+    def on_columns(self, mask: Bools) -> "MHCNNClassifier":
+        if not isinstance(self.heads, Sequence):
+            return self
+        places = mask.cumsum() - 1
+        groups = [
+            [int(places[at]) for at in group if mask[at]] for group in self._groups(len(mask))
+        ]
+        narrowed = copy.copy(self)
+        narrowed.heads = [group for group in groups if group]
+        return narrowed
 
     def _groups(self, n_columns: int) -> list[list[int]]:
         if not isinstance(self.heads, Sequence):

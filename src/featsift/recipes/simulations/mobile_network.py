@@ -95,7 +95,7 @@ def time_to_break(nodes: Nodes) -> float:
     relative = nodes.velocities[second] - nodes.velocities[first]
     parting = (apart * relative).sum(axis=1) > 0
     times = nodes.margins[first, second][parting] / np.linalg.norm(relative[parting], axis=1)
-    return float(times[times > 0].min(initial=np.inf))
+    return float(times.min(initial=np.inf))
 
 
 @dataclass(frozen=True)

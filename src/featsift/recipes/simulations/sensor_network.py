@@ -15,7 +15,7 @@ from featsift.recipes.simulations import radio
 
 SIDE, INITIAL_ENERGY = 100.0, 0.5
 BASE = np.array([SIDE / 2, SIDE / 2])
-ELECTION_ROUNDS, SALP_ITERATIONS = 20, 15
+ELECTION_ROUNDS, SALP_ITERATIONS = 20, 50
 ATTACK_BURST = 5
 WINDOW, FLAGS_TO_BLOCK = 5, 3
 
