@@ -23,7 +23,7 @@ CHEAP_BUDGET = 500
 
 @dataclass(frozen=True)
 class Auto:
-    parsimony: float = 0.03
+    parsimony: float = 0.015
     """Doubling the columns must cut the loss by about this share times 0.7. 0 keeps more."""
 
     wants_block_losses: ClassVar[bool] = True

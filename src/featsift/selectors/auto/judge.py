@@ -8,7 +8,8 @@ from featsift.arrays import Bools, Floats
 from featsift.selectors.search import Search
 
 # Keeps a loss near zero from making size free.
-LOSS_FLOOR = 0.02
+LOSS_FLOOR = 0.005
+OPTIMISM, CREDITED_PER_CLASS = 0.4, 20
 REAL_DIP = 0.1
 
 
@@ -18,8 +19,18 @@ class Judge:
     parsimony: float
 
     def price(self, loss: float, masks: Bools) -> Floats:
-        """The penalty for size, in units of loss, among subsets whose loss is about `loss`."""
-        return np.asarray(self.parsimony * (abs(loss) + LOSS_FLOOR) * np.log(masks.sum(axis=-1)))
+        """The penalty for size, in units of loss, among subsets whose loss is about `loss`.
+
+        With more columns than rows, the few best-ranked columns look better on those rows than
+        they are, the more so with many classes. That optimism fades as a subset grows, so there
+        size earns a credit.
+        """
+        data, sizes = self.search.data, masks.sum(axis=-1)
+        n_classes, width = max(len(data.classes), 2), self.search.space.allowed.sum() / len(data)
+        optimism = OPTIMISM * np.log2(n_classes) * max(np.log(width), 0) / len(data)
+        credited = np.minimum(sizes, CREDITED_PER_CLASS * n_classes)
+        penalty = self.parsimony * (abs(loss) + LOSS_FLOOR) * np.log(sizes)
+        return np.asarray(penalty - optimism * np.log(credited))
 
     def best_on_curves(self, curves: Bools) -> Bools | None:
         """The best of `curves` (curves, growing sizes, columns), or None if all fail.

@@ -46,13 +46,15 @@ def _search_curves(judge: Judge, orders: Ints) -> Bools | None:
     low = max(space.min_features, int(space.required.sum()))
     high = max(min(space.max_features, orders.shape[1]), low)
     count = min(MOST_SIZES, search.remaining // (3 * len(orders)))
+    if count < MOST_SIZES:
+        # The smallest subsets can still be reached by dropping columns.
+        low = max(low, min(3, high // 4))
     if count < 8:
         # Too few evaluations for every curve: one size picks the ranking, which gets the rest.
         probe = max(min(PROBE_SIZE, (high + 1) // 2 if high == orders.shape[1] else high), low)
         orders = orders[: max(search.remaining // 4, 1)]
         losses = search.block_losses(curves(search, orders, [probe])[:, 0]).mean(axis=1)
         orders, count = orders[[losses.argmin()]], min(search.remaining, 9)
-        low = max(low, min(3, high // 4))
         if count < 3:
             return judge.best_on_curves(curves(search, orders, [probe]))
     close = max(min(high, CLOSE_SIZES_UP_TO), low)

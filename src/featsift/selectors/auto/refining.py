@@ -11,7 +11,7 @@ LARGEST_REFINED = 200
 N_PERTURBED, KEPT_SHARE = 400, 0.75
 N_OUTSIDERS, N_SWAPPED, MOST_ROUNDS = 40, 3, 6
 # Standard errors that a move must gain.
-CAUTION_TO_ADD, CAUTION_TO_DROP = 1.0, 0.0
+CAUTION_TO_ADD, CAUTION_TO_DROP = 0.5, 0.5
 
 
 def reorder_by_effect(judge: Judge, mask: Bools, promising: Ints) -> Bools:
