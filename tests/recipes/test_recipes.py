@@ -115,7 +115,7 @@ def test_fog_balances_only_the_training_rows(results):
     result = results["fog"]
     assert result.training_rows == pytest.approx(2 * 0.4 * 0.9 * 0.8 * 600, rel=0.1)
     assert result.models["central ffnn"]["majority_accuracy"] > 0.55
-    assert result.models["3 nodes, equal"]["accuracy"] > 0.85
+    assert result.models["3 nodes, equal"]["accuracy"] > result.baseline["accuracy"] + 0.15
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -132,12 +132,14 @@ def test_test_rows_change_nothing_that_is_fitted(name):
     assert (first.model.predict_proba(probe) == second.model.predict_proba(probe)).all()
 
 
-def test_an_unfinished_run_resumes_without_training(results, file, monkeypatch):
-    before = results["fuzzy-cnn"]
+@pytest.mark.parametrize("name", RECIPES)
+def test_an_unfinished_run_resumes_without_training(results, file, monkeypatch, name):
+    before = results[name]
     (before.directory / "result.json").unlink()
     monkeypatch.setattr("featsift.recipes.trial.fit_model", None)
-    after = run("fuzzy-cnn", file, target="label", directory=before.directory)
-    assert after.replayed == after.evaluations > 0
+    monkeypatch.setattr("featsift.recipes.fog.federate", None)
+    after = run(name, file, target="label", directory=before.directory)
+    assert after.replayed == after.evaluations == before.evaluations
     assert after.models == before.models
     before.summary = after.summary
 
@@ -176,6 +178,8 @@ def test_nids_cnn_cleans_and_runs_three_tasks(tmp_path):
     result = run("nids-cnn", tmp_path / "flows.csv", {"epochs": 1})
     assert (result.preset, result.n_rows, result.positive) == ("cic", 395, "attack")
     assert "Timestamp" in result.excluded
+    exported = pd.read_csv(result.export(tmp_path / "subset.csv"))
+    assert set(exported[result.target]) == set(result.model.classes_) == {"normal", "attack"}
     rows = [result.models[task]["rows"] for task in ("2-class", "8-class", "13-class")]
     assert rows == [80, 64, 64]
     assert [each["published"] for each in result.published["figures"]] == [0.9968, 0.999, 0.9995]

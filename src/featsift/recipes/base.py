@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from featsift.errors import OptionError, import_extra, unknown_name
+from featsift.classifiers.devices import import_jax
+from featsift.errors import OptionError, unknown_name
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.recipes.trial import Scored, Trial
 from featsift.tables import Table
@@ -24,6 +25,8 @@ class Findings:
     """Each model's held-out predictions, the headline model's first."""
     on_all_columns: str | None = None
     """Which of `scores` uses every column, if the headline model does not."""
+    merged_labels: Mapping[Any, Any] = field(default_factory=dict)
+    """The table's labels to the headline model's, where they differ."""
     figures: dict[str, Any] = field(default_factory=dict)
     """For result.json."""
     plots: dict[str, Any] = field(default_factory=dict)
@@ -80,7 +83,7 @@ class NeuralRecipe(Recipe):
     scaling: Literal["quantile", "minmax", "standard"] = "quantile"
 
     def check(self) -> None:
-        import_extra("jax", "neural")
+        import_jax()
 
     def training(self, trial: Trial, n_rows: int) -> dict[str, Any]:
         """The arguments that every network takes. A fixed schedule needs no early stopping."""

@@ -35,7 +35,7 @@ HYPERBAND_EPOCHS, HYPERBAND_ROWS = 27, 10_000
 
 class Fog(NeuralRecipe):
     presets = ("nsl-kdd", "bot-iot")
-    row_visits, most_epochs = 600_000, 15
+    row_visits, most_epochs = 600_000, 30
 
     learning_rate: PositiveFloat = 0.004
     undersample: bool = True

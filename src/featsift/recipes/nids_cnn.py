@@ -47,9 +47,8 @@ class NIDSCNN(NeuralRecipe):
         return cleaned
 
     def run(self, trial: Trial) -> Findings:
-        params = self.training(trial, len(trial.train)) | self.model_dump(
-            include={"gate", "dropout"}
-        )
+        params = self.training(trial, len(trial.train))
+        params |= {"gate": self.gate, "dropout": self.dropout}
         models, scores = [], {}
         for task, train, test in _tasks(trial):
             network = trial.fit(f"Training the {task} CNN", GatedCNNClassifier(**params), train)
@@ -58,18 +57,29 @@ class NIDSCNN(NeuralRecipe):
             models.append(network)
             scores[task] = Scored.of(network, train, test)
             scores[f"{task} forest"] = Scored.of(reference, train, test)
-        return Findings(model=models[0], estimator="gated-cnn", params=params, scores=scores)
+        names = pd.Series(trial.test.classes)
+        merged = load_preset("cic").regroup(names, "binary") if _names_attacks(trial) else names
+        return Findings(
+            model=models[0],
+            estimator="gated-cnn",
+            params=params,
+            scores=scores,
+            merged_labels=dict(zip(names, merged, strict=True)),
+        )
+
+
+def _names_attacks(trial: Trial) -> bool:
+    """Whether the labels are CIC's own, with benign rows among them."""
+    as_named = (trial.source.get("preset"), trial.source.get("labels")) == ("cic", "attack")
+    return as_named and trial.train.normal in trial.train.y
 
 
 def _tasks(trial: Trial) -> Iterator[tuple[str, Dataset, Dataset]]:
     """The published tasks that the attack names allow, on one split. Other labels stay as read."""
-    labels = trial.source.get("labels")
-    if (trial.source.get("preset"), labels) != ("cic", "attack"):
-        yield (
-            labels if labels in TASKS else f"{len(trial.train.classes)}-class",
-            trial.train,
-            trial.test,
-        )
+    if not _names_attacks(trial):
+        labels = trial.source.get("labels")
+        task = labels if labels in TASKS else f"{len(trial.train.classes)}-class"
+        yield task, trial.train, trial.test
         return
     for task, grouping in TASKS.items():
         train, test = (
@@ -86,8 +96,8 @@ def _regrouped(data: Dataset, like: Dataset, grouping: str) -> Dataset:
     classes = pd.Index(np.unique(preset.regroup(pd.Series(like.classes), grouping).dropna()))
     classes = classes.append(pd.Index(merged.dropna().unique()).difference(classes))
     y = classes.get_indexer(merged)[data.y].astype(np.int64)
-    normal = None if data.normal is None else classes.get_loc(merged[data.normal])
-    positive = 1 - normal if len(classes) == 2 and normal is not None else None
+    normal = classes.get_loc(merged[data.normal])
+    positive = 1 - normal if len(classes) == 2 else None
     regrouped = replace(data, y=y, classes=classes.to_numpy(), normal=normal, positive=positive)
     return regrouped.take(np.flatnonzero((y >= 0) & _firsts(data.frame, y)))
 

@@ -177,7 +177,10 @@ class _Attempt:
         self, trials: Sequence[Trial], findings: Sequence[Findings], command: str | None
     ) -> Result:
         table, protocol, first = self.table, self.protocol, findings[0]
-        scores = {name: _pooled([each.scores[name] for each in findings]) for name in first.scores}
+        scores = {
+            name: _pooled([each.scores[name] for each in findings if name in each.scores])
+            for name in first.scores
+        }
         metrics = {name: scored.held.metrics() for name, scored in scores.items()}
         title, headline = next(iter(scores.items()))
         classes, positive = headline.test.classes, headline.test.positive
@@ -234,7 +237,8 @@ class _Attempt:
             "target": str(table.y.name),
         }
         is_held_out = np.isin(np.arange(len(protocol.data)), protocol.parts[0][1])
-        labels = pd.DataFrame({"target": protocol.data.labels, "held_out": is_held_out})
+        names = np.array([first.merged_labels.get(each, each) for each in protocol.data.classes])
+        labels = pd.DataFrame({"target": names[protocol.data.y], "held_out": is_held_out})
         return Result.of_attempt(
             jsonable(summary), jsonable(details), first.model, [],
             protocol.data.frame[features], labels, history,
