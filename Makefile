@@ -8,7 +8,7 @@ demo: $(VENV)/.core
 	$(BIN)/featsift demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -32,7 +32,8 @@ from featsift.selectors import SELECTORS
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 BUDGET = 120
 MAFESE = {"hgso": "OriginalHGSO", "binary-bat": "OriginalBA", "salp-swarm": "OriginalSSO",
-          "grey-wolf": "OriginalGWO", "scmwoa": "OriginalWOA", "mealpy:OriginalWOA": "OriginalWOA"}  # fmt: skip
+          "grey-wolf": "OriginalGWO", "scmwoa": "OriginalWOA",
+          "mealpy:OriginalWOA": "OriginalWOA"}  # fmt: skip
 SAMPLERS = {"tpe": "TPESampler", "nsga2": "NSGAIISampler", "random": "RandomSampler"}
 PLAIN_MODELS = {
     "knn": KNeighborsClassifier(),

@@ -5,15 +5,21 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Hides a constant from numba, which would compile a kernel again for that value of an argument.
+unknown = cast(Callable[[int], int], np.int64)
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
     """Compile on first use, cache on disk, and release the GIL so that threads can share work."""
 
     def decorate(function: Function) -> Function:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+            function
+        )
         # numba raises if neither the install nor the user's cache folder can be written.
         with suppress(RuntimeError):
             compiled.enable_caching()

@@ -42,9 +42,11 @@ class Rows:
 
     def fit_weights(self, class_weight: Any, among: Any = slice(None)) -> Floats:
         """The weights of the rows `among`, times their class's weight."""
+        weights: Floats = self.weights[among]
         if class_weight is None or not self.n_classes:
-            return self.weights[among]
-        return self.weights[among] * self.class_weights(class_weight, among)[self.y[among]]
+            return weights
+        by_class: Floats = self.class_weights(class_weight, among)[self.y[among]]
+        return weights * by_class
 
 
 class BatchPredictor(Protocol):

@@ -34,7 +34,6 @@ class _KNN(Model):
 
     max_rows = 200_000
     """Time grows with the square of the rows, so studies fit it on no more than this."""
-    variants = ({}, {"scaling": "quantile"})
 
     def __init__(
         self,
@@ -77,7 +76,9 @@ class _KNN(Model):
             found = index.between_many(masks, some, references, self.n_neighbors, self.p)
             closeness = _closeness(self.get_params(), points, self.categorical_, masks, some, found)
             plain = np.ones((1, max(self.n_classes_, 1))), np.zeros(len(some), np.int64)
-            return _vote(found, closeness, self.targets_, self.weights_, *plain, self.n_classes_)[0]
+            return _vote(
+                found, closeness, self.targets_, self.weights_, *plain, self.n_classes_
+            ).squeeze(0)
 
         return np.vstack(thread_map(predict, np.array_split(queries, min(n_jobs, len(X))), n_jobs))
 
@@ -211,7 +212,7 @@ def _closeness(
     coincide = distances == 0
     inverse = np.where(coincide, 1, distances) ** (-1 / settings["p"])
     # As in scikit-learn, neighbours at distance zero outvote all others.
-    return np.where(coincide.any(axis=2, keepdims=True), coincide, inverse)
+    return np.asarray(np.where(coincide.any(axis=2, keepdims=True), coincide, inverse))
 
 
 @kernel()
@@ -222,10 +223,10 @@ def _distances(
     for candidate in range(len(masks)):
         columns = np.flatnonzero(masks[candidate])
         for query, rank in np.ndindex(found.shape[1:]):
-            other = found[candidate, query, rank]
+            other = int(found[candidate, query, rank])
             if other >= 0:
                 distances[candidate, query, rank] = exact_distance(
-                    points, categorical, columns, queries[query], other, power
+                    points, categorical, columns, int(queries[query]), other, power
                 )
     return distances
 

@@ -20,7 +20,7 @@ from featsift.classifiers.distance_tiles import (
     strip_hits,
 )
 from featsift.classifiers.row_layout import arrange, merge_copies
-from featsift.compiling import kernel
+from featsift.compiling import kernel, unknown
 
 # A key packs a distance's bits above a row number, so comparing keys applies the tie rule.
 NO_KEY = np.iinfo(np.int64).max
@@ -54,13 +54,13 @@ class NeighbourIndex:
 
     def among(self, columns: Ints, parts: Ints, k: int, power: int = 2) -> Ints:
         """For each row, the `k` nearest rows of other parts; -1 where there are too few."""
-        return self.among_many(self._mask(columns), parts, k, power)[0]
+        return self.among_many(self._mask(columns), parts, k, power).squeeze(0)
 
     def between(
         self, columns: Ints, queries: Ints, references: Ints, k: int, power: int = 2
     ) -> Ints:
         """For each of the rows `queries`, the `k` nearest of the rows `references`."""
-        return self.between_many(self._mask(columns), queries, references, k, power)[0]
+        return self.between_many(self._mask(columns), queries, references, k, power).squeeze(0)
 
     def among_many(self, masks: Bools, parts: Ints, k: int, power: int = 2) -> Ints:
         return self._search(masks, np.arange(len(parts)), parts, len(parts), k, power)
@@ -90,7 +90,7 @@ def _describe(ordered: Floats) -> tuple[Floats, Bools, Bools]:
     """Each sorted column's largest size, and whether it is coarse and exact."""
     largest = np.maximum(np.abs(ordered[:, 0]), np.abs(ordered[:, -1]))
     steps = np.diff(ordered, axis=1)
-    coarse = ~((steps > 0) & (steps < COARSE * largest[:, None])).any(axis=1)
+    coarse = np.logical_not(np.any((steps > 0) & (steps < COARSE * largest[:, None]), axis=1))
     exact = (largest <= 1) & (ordered * 4 == np.rint(ordered * 4)).all(axis=1)
     return largest, coarse, exact
 
@@ -241,25 +241,29 @@ def _sweep(
                         pair = np.uint32(trailing_zeros(hits))
                         hits &= hits - 1
                         left, right = np.uint32(own + (pair >> 4)), np.uint32(other + (pair & 15))
-                        slot, neighbour = (right, left) if side else (left, right)
+                        seeker, neighbour = (right, left) if side else (left, right)
                         key = np.int64(distance_bits[pair]) << 32 | slot_rows[neighbour]
                         kept = key
                         # No branches here: they could not be predicted.
                         for rank in range(k):
-                            held = keys[slot, np.uint32(rank)]
+                            held = keys[seeker, np.uint32(rank)]
                             kept, key = min(held, key), max(held, key)
-                            keys[slot, np.uint32(rank)] = kept
+                            keys[seeker, np.uint32(rank)] = kept
                         if kept == NO_KEY:
                             continue
-                        bound = _widened(kept, margins, row_slack[slot])
+                        bound = _widened(kept, margins, row_slack[seeker])
                         evicted = np.int32(key >> 32).view(np.float32)
                         if evicted <= bound and not exact:
-                            n_safe = 0
-                            while _widened(keys[slot, n_safe], margins, row_slack[slot]) < evicted:
+                            n_safe = unknown(0)
+                            while (
+                                _widened(keys[seeker, n_safe], margins, row_slack[seeker]) < evicted
+                            ):
                                 n_safe += 1
-                            _settle(table, columns, power, slot_rows[slot], keys[slot], key, n_safe)
-                            bound = _widened(keys[slot, k - 1], margins, row_slack[slot])
-                        bounds[slot] = bound
+                            _settle(
+                                table, columns, power, slot_rows[seeker], keys[seeker], key, n_safe
+                            )
+                            bound = _widened(keys[seeker, k - 1], margins, row_slack[seeker])
+                        bounds[seeker] = bound
             if changed and skips:
                 for tile in (a, b):
                     widest = bounds[tile * LANES]
@@ -279,7 +283,7 @@ def _search_many(
     members = np.empty(len(rows), np.int32)
     chosen, by_kind = np.empty(masks.shape[1], np.int32), np.empty(masks.shape[1], np.int32)
     for candidate in range(len(masks)):
-        n_columns = n_numeric = 0
+        n_columns = n_numeric = unknown(0)
         for column in range(masks.shape[1]):
             if masks[candidate, column]:
                 chosen[n_columns] = column
@@ -296,8 +300,8 @@ def _search_many(
 
         source = merge_copies(table.by_row, table.by_column, columns, rows, parts, k, found)
         slots = np.full(3 * len(rows) + 2 * LANES, -1, np.int32)
-        n_slots = n_query_tiles = np.int64(0)
-        for start, stop in ((np.int64(0), n_queries), (n_queries, len(rows))):
+        n_slots = n_query_tiles = unknown(0)
+        for start, stop in ((unknown(0), n_queries), (n_queries, len(rows))):
             n_query_tiles, n_members = n_slots // LANES, 0
             for position in range(start, stop):
                 members[n_members] = position

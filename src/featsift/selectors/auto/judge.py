@@ -7,8 +7,8 @@ import numpy as np
 from featsift.arrays import Bools, Floats
 from featsift.selectors.search import Search
 
-# Keeps a loss near zero from making size free.
-LOSS_FLOOR = 0.005
+# Keeps a loss near zero from making size free. It is reached as rows make small losses certain.
+LOSS_FLOOR, HALF_CERTAIN_ROWS = 0.3, 5000
 OPTIMISM, CREDITED_PER_CLASS = 0.4, 20
 REAL_DIP = 0.1
 
@@ -29,7 +29,8 @@ class Judge:
         n_classes, width = max(len(data.classes), 2), self.search.space.allowed.sum() / len(data)
         optimism = OPTIMISM * np.log2(n_classes) * max(np.log(width), 0) / len(data)
         credited = np.minimum(sizes, CREDITED_PER_CLASS * n_classes)
-        penalty = self.parsimony * (abs(loss) + LOSS_FLOOR) * np.log(sizes)
+        floor = LOSS_FLOOR * len(data) / (len(data) + HALF_CERTAIN_ROWS)
+        penalty = self.parsimony * (abs(loss) + floor) * np.log(sizes)
         return np.asarray(penalty - optimism * np.log(credited))
 
     def best_on_curves(self, curves: Bools) -> Bools | None:

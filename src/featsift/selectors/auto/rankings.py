@@ -20,7 +20,7 @@ def rankings(search: Search) -> Ints:
     and ReliefF run twice, since they see more once most of the noise is gone.
     """
     rows, allowed = search.data.rows, np.flatnonzero(search.space.allowed)
-    sample = np.arange(len(rows.y))
+    sample: Ints = np.arange(len(rows.y))
     if len(sample) > RANKED_ROWS:
         sample = Splitter(search.data, search.seed).sample(RANKED_ROWS)
     rows = rows.take(sample, allowed)
@@ -49,7 +49,7 @@ def rankings(search: Search) -> Ints:
         by_mrmr(by_trees, importances[by_trees]),
         by_mrmr(by_f, f_scores[by_f]),
     ]
-    return allowed[np.array(orders)]
+    return allowed.take(orders)
 
 
 def consensus(orders: Ints) -> Ints:
