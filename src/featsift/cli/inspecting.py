@@ -90,6 +90,7 @@ def list_names(as_json: bool) -> None:
     from featsift.classifiers import CLASSIFIERS
     from featsift.optimizers import OPTIMIZERS
     from featsift.optimizers.mealpy_adapter import mealpy_status
+    from featsift.recipes import RECIPES
     from featsift.reports import terminal
     from featsift.selectors import MEALPY_PREFIX, SELECTORS
     from featsift.tables import preset_names
@@ -100,6 +101,7 @@ def list_names(as_json: bool) -> None:
         "optimizers": list(OPTIMIZERS),
         "estimators": ["auto", *CLASSIFIERS],
         "presets": list(preset_names()),
+        "recipes": list(RECIPES),
         "mealpy": [name for name, reason in mealpy.items() if reason is None],
     }
     broken = {name: reason for name, reason in mealpy.items() if reason is not None}

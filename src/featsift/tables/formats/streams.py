@@ -15,10 +15,8 @@ from featsift.errors import DataError, OptionError
 from featsift.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES
 
 _HEAD_BYTES = 2**18
-_ENCODINGS = [
-    *("utf_8", "utf_16", "utf_32", "cp1252", "cp1251"),
-    *("gb18030", "big5", "cp932", "cp949"),
-]
+# A table has too little prose to tell other code pages from Western European; they must be named.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -79,17 +77,13 @@ def find_encoding(path: Path, sample: bytes, given: str | None) -> str:
         except LookupError:
             raise OptionError(f"Unknown encoding {given!r}. Try utf-8 or cp1252.") from None
         return codecs.lookup(given).name
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # Tables are not prose, so no encoding is ruled out for looking messy. Matches come best first.
-    matches = from_bytes(sample, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    if not matches:
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
         raise not_text(path)
-    # A few accents fit many encodings, so the two commonest go first.
-    for name, most_chaos in (("utf_8", 100), ("cp1252", 0.2)):
-        if any(name in each.could_be_from_charset and each.chaos < most_chaos for each in matches):
-            return codecs.lookup(name).name
-    return codecs.lookup(matches[0].encoding).name
+    name = codecs.lookup(found["encoding"]).name
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
