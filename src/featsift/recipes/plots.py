@@ -99,7 +99,7 @@ def confusion(details: Mapping[str, Any]) -> Figure:
         "showscale": False,
     }
     layout = _axes("Predicted", "True")
-    layout["xaxis"] |= ticks
+    layout["xaxis"] |= ticks | {"tickangle": -45 if len(counts) > 4 else 0}
     layout["yaxis"] |= ticks | {"autorange": "reversed"}
     return {"data": [cells], "layout": layout}
 
