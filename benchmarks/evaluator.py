@@ -114,7 +114,7 @@ def scorers():
             name: (X, y, {"scoring": name})
             for name in ("balanced_accuracy", "f1_macro", "mcc", "roc_auc")
         }
-        cases["r2"] = X, X.iloc[:, 0] + 0.5, {"scoring": "r2"}
+        cases["r2"] = X, X.iloc[:, 0] + 0.5, {"scoring": "r2", "cv": 5}
         cases["text"] = as_text, y, {}
         cases["groups"] = X, y, {"cv": 5, "groups": np.arange(len(y)) // 4}
         plain = seconds_per_subset(X, y, count, estimator=estimator)

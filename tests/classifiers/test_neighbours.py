@@ -60,11 +60,27 @@ def test_equals_brute_force(kinds, n_rows, n_parts, k, power, repeats, seed):
     assert as_sets(found) == [expected[query] for query in queries]
 
 
-@pytest.mark.parametrize("n_columns", [3, 300])
-def test_long_and_wide_tables(n_columns):
+@pytest.mark.parametrize("n_parts", [5, 2000])
+@pytest.mark.parametrize(
+    ("n_rows", "kinds"),
+    [
+        (2000, ["percent"] * 3),
+        (300, ["percent"] * 300),
+        (600, ["smooth"] * 30),
+        (600, ["thirds"] * 25 + ["category", "below float32", "heavy"]),
+        (600, ["binary"] * 40),
+        (500, ["percent"] * 200),
+    ],
+)
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_long_wide_and_diffuse_tables(n_rows, kinds, n_parts, offset):
     rng = np.random.default_rng(0)
-    n_rows = 2000 if n_columns == 3 else 300
-    X = rng.integers(30, size=(n_rows, n_columns)) / 29
-    categorical, parts = np.zeros(n_columns, bool), np.arange(n_rows)
-    expected = brute_force(X, categorical, range(n_columns), parts[:, None] != parts, 5, 2)
-    assert as_sets(NeighbourIndex(X, categorical).among(np.arange(n_columns), parts, 5)) == expected
+    X = np.column_stack([COLUMN_KINDS[kind](rng, n_rows) for kind in kinds]) + float(offset)
+    X[1::7] = X[:-1:7] + 1e-9 * (np.array(kinds) == "smooth")
+    categorical, columns = np.array(kinds) == "category", np.arange(len(kinds))
+    index, parts = NeighbourIndex(X, categorical), rng.permutation(n_rows) % n_parts
+    expected = brute_force(X, categorical, columns, parts[:, None] != parts, 5, 2)
+    assert as_sets(index.among(columns, parts, 5)) == expected
+    queries = np.flatnonzero(parts == 0)
+    found = index.between(columns, queries, np.flatnonzero(parts != 0), 5)
+    assert as_sets(found) == [expected[query] for query in queries]

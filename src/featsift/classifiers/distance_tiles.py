@@ -2,7 +2,7 @@
 
 A tile is a float32 array (columns, LANES), numeric columns first; unused lanes hold NaN. A strip
 is STRIP rows of one tile against all of another. numba does not keep such a block of sums in
-registers by itself, so the two inner steps are written as LLVM vector code, which compiles for
+registers by itself, so the inner steps are written as LLVM vector code, which compiles for
 any processor.
 """
 
@@ -65,16 +65,21 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     return builder.call(function, arguments)
 
 
-def _add_square(builder: Any, total: Any, difference: Any) -> Any:
+def _add_product(builder: Any, total: Any, own: Any, others: Any) -> Any:
+    return _call(builder, "llvm.fmuladd", own, others, total)
+
+
+def _add_square(builder: Any, total: Any, own: Any, others: Any) -> Any:
+    difference = builder.fsub(own, others)
     return _call(builder, "llvm.fmuladd", difference, difference, total)
 
 
-def _add_absolute(builder: Any, total: Any, difference: Any) -> Any:
-    return builder.fadd(total, _call(builder, "llvm.fabs", difference))
+def _add_absolute(builder: Any, total: Any, own: Any, others: Any) -> Any:
+    return builder.fadd(total, _call(builder, "llvm.fabs", builder.fsub(own, others)))
 
 
-def _add_mismatch(builder: Any, total: Any, difference: Any) -> Any:
-    size, one = _call(builder, "llvm.fabs", difference), _FLOATS([1.0] * LANES)
+def _add_mismatch(builder: Any, total: Any, own: Any, others: Any) -> Any:
+    size, one = _call(builder, "llvm.fabs", builder.fsub(own, others)), _FLOATS([1.0] * LANES)
     return builder.fadd(total, builder.select(builder.fcmp_ordered("<", one, size), one, size))
 
 
@@ -85,6 +90,35 @@ def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
         else value
         for kind, value in zip(signature.args, values, strict=True)
     ]
+
+
+def _zeros(builder: Any) -> list[Any]:
+    return [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(STRIP)]
+
+
+def _accumulate(
+    builder: Any, tiles: Any, strip: Any, first: Any, last: Any, add: Any, sums: Any
+) -> None:
+    """Add the terms of columns `first` to `last`, for the strip (tile, row, other tile)."""
+    (a, row, b), size = strip, builder.mul(builder.extract_value(tiles.shape, 1), _INDEX(LANES))
+    left, right = builder.add(builder.mul(a, size), row), builder.mul(b, size)
+    with cgutils.for_range(builder, last, start=first) as loop:
+        offset = builder.mul(loop.index, _INDEX(LANES))
+        others = _load(builder, tiles, builder.add(right, offset))
+        for step, total in enumerate(sums):
+            own = _broadcast(builder, tiles, builder.add(left, offset), step)
+            builder.store(add(builder, builder.load(total), own, others), total)
+
+
+def _store(builder: Any, out: Any, rows: list[Any]) -> None:
+    for step, row in enumerate(rows):
+        pointer = _vector_pointer(builder, _address(builder, out, _INDEX(step * LANES)), out)
+        builder.store(row, pointer, align=4)
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    """`second` if it is NaN."""
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
 def _strip_distances(
@@ -98,37 +132,58 @@ def _strip_distances(
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         tiles, a, row, b, n_numeric, power, out = _arrays(context, builder, signature, values)
         n_columns = builder.extract_value(tiles.shape, 1)
-        tile_size = builder.mul(n_columns, _INDEX(LANES))
-        left, right = builder.add(builder.mul(a, tile_size), row), builder.mul(b, tile_size)
-        totals, sums = (
-            [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(STRIP)] for _ in "ab"
-        )
-        is_squared = builder.icmp_signed("==", power, _INDEX(2))
-        n_squared = builder.select(is_squared, n_numeric, _INDEX(0))
+        totals, sums = _zeros(builder), _zeros(builder)
+        ends = {
+            each: builder.select(
+                builder.icmp_signed("==", power, _INDEX(each)), n_numeric, _INDEX(0)
+            )
+            for each in (1, 2)
+        }
         for start, stop, add in (
-            (_INDEX(0), n_squared, _add_square),
-            (n_squared, n_numeric, _add_absolute),
+            (_INDEX(0), ends[1], _add_absolute),
+            (_INDEX(0), ends[2], _add_square),
             (n_numeric, n_columns, _add_mismatch),
         ):
             with cgutils.for_range_slice(builder, start, stop, _INDEX(BLOCK)) as (first, _):
                 last = builder.add(first, _INDEX(BLOCK))
                 last = builder.select(builder.icmp_signed("<", last, stop), last, stop)
-                with cgutils.for_range(builder, last, start=first) as loop:
-                    offset = builder.mul(loop.index, _INDEX(LANES))
-                    others = _load(builder, tiles, builder.add(right, offset))
-                    for step, part in enumerate(sums):
-                        own = _broadcast(builder, tiles, builder.add(left, offset), step)
-                        difference = builder.fsub(own, others)
-                        builder.store(add(builder, builder.load(part), difference), part)
+                _accumulate(builder, tiles, (a, row, b), first, last, add, sums)
                 for total, part in zip(totals, sums, strict=True):
                     builder.store(builder.fadd(builder.load(total), builder.load(part)), total)
                     builder.store(_FLOATS(None), part)
-        for step, total in enumerate(totals):
-            pointer = _vector_pointer(builder, _address(builder, out, _INDEX(step * LANES)), out)
-            builder.store(builder.load(total), pointer, align=4)
+        _store(builder, out, [builder.load(total) for total in totals])
         return context.get_dummy_value()
 
     return types.void(tiles, *[types.int64] * 5, out), generate
+
+
+def _strip_by_products(
+    typing: Any, tiles: Any, a: Any, row: Any, b: Any, norms: Any, bounds: Any, out: Any
+) -> Any:
+    """Squared distances as norms less dot products, for tiles without categories.
+
+    Return whether any pair is within either row's bound, and only then fill `out`.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        tiles, a, row, b, norms, bounds, out = _arrays(context, builder, signature, values)
+        sums, n_columns = _zeros(builder), builder.extract_value(tiles.shape, 1)
+        _accumulate(builder, tiles, (a, row, b), _INDEX(0), n_columns, _add_product, sums)
+        own, other = builder.add(builder.mul(a, _INDEX(LANES)), row), builder.mul(b, _INDEX(LANES))
+        other_norms, other_bounds = _load(builder, norms, other), _load(builder, bounds, other)
+        distances, near = [], ir.VectorType(ir.IntType(1), LANES)(None)
+        for step, total in enumerate(sums):
+            both = builder.fadd(_broadcast(builder, norms, own, step), other_norms)
+            distances.append(builder.fsub(both, builder.load(total)))
+            bound = _larger(builder, _broadcast(builder, bounds, own, step), other_bounds)
+            near = builder.or_(near, builder.fcmp_ordered("<=", distances[-1], bound))
+        bits = builder.bitcast(near, ir.IntType(LANES))
+        any_near = builder.icmp_unsigned("!=", bits, bits.type(0))
+        with builder.if_then(any_near):
+            _store(builder, out, [_larger(builder, _FLOATS(None), each) for each in distances])
+        return any_near
+
+    return types.boolean(tiles, *[types.int64] * 3, norms, bounds, out), generate
 
 
 def _strip_hits(typing: Any, distances: Any, bounds: Any, parts: Any, own: Any, other: Any) -> Any:
@@ -156,4 +211,5 @@ def _strip_hits(typing: Any, distances: Any, bounds: Any, parts: Any, own: Any, 
 
 
 strip_distances = intrinsic(_strip_distances)
+strip_by_products = intrinsic(_strip_by_products)
 strip_hits = intrinsic(_strip_hits)

@@ -11,7 +11,8 @@ from joblib import effective_n_jobs
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.classifiers.base import Classifier, Model, Regressor, Rows
-from featsift.classifiers.neighbours import NeighbourIndex, exact_distance
+from featsift.classifiers.neighbours import NeighbourIndex
+from featsift.classifiers.rounding import exact_distance
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.classifiers.threads import thread_map
 from featsift.compiling import kernel

@@ -1,59 +1,51 @@
 """Exact nearest neighbours on any subset of a table's columns.
 
 Distances are computed in float32, a tile at a time, and once per pair. Tiles whose bounding boxes
-are too far apart are skipped. Where rounding could change a row's k nearest, the float64
+are too far apart are skipped. Where there are too many dimensions for that, dot products
+speed up the sums. Where rounding could change a row's k nearest, the float64
 distances decide, and equal ones go to the lower row number.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from featsift.arrays import Bools, Floats, Ints
 from featsift.classifiers.distance_tiles import (
-    BLOCK,
     LANES,
     STRIP,
     pack_tiles,
+    strip_by_products,
     strip_distances,
     strip_hits,
 )
-from featsift.classifiers.row_layout import arrange, merge_copies
+from featsift.classifiers.rounding import (
+    ROW_BITS,
+    Columns,
+    describe_columns,
+    error_margins,
+    settle,
+    to_products,
+    widened,
+)
+from featsift.classifiers.row_layout import arrange, merge_copies, typical_gap
 from featsift.compiling import kernel, unknown
 
-# A key packs a distance's bits above a row number, so comparing keys applies the tie rule.
 NO_KEY = np.iinfo(np.int64).max
-ROW_BITS = 0xFFFFFFFF
 # Each tile first meets the few next to it, which tightens its bounds before the rest are tried.
 NEAR_TILES = 6
-# In a coarse column, distinct values differ by at least this share of the largest one.
-COARSE = 2.0**-11
-
-
-class _Columns(NamedTuple):
-    by_row: Floats
-    by_column: Floats
-    categorical: Bools
-    largest: Floats
-    coarse: Bools
-    exact: Bools
-    """Sums over these columns have no rounding error in float32."""
+# Dot products are used if their rounding error is under this share of a typical neighbour's distance.
+TOLERABLE_ERROR = 1e-3
+MOST_FOLDS = 16
 
 
 class NeighbourIndex:
     """Neighbour queries on scaled rows. Shuffle the rows first: row order breaks ties."""
 
     def __init__(self, X: Floats, categorical: Bools) -> None:
-        # Far outliers are pulled in so that float32 squares stay finite.
-        by_row = np.ascontiguousarray(np.clip(X, -1e15, 1e15) + 0.0, dtype=np.float64)
-        ordered = np.array(by_row.T, order="C")
-        by_column = ordered.astype(np.float32)
-        ordered.sort(axis=1)
-        self._table = _Columns(by_row, by_column, np.array(categorical), *_describe(ordered))
+        self._table = describe_columns(X, categorical)
 
     def among(self, columns: Ints, parts: Ints, k: int, power: int = 2) -> Ints:
-        """For each row, the `k` nearest rows of other parts; -1 where there are too few."""
+        """For each row, the `k` nearest rows of other parts (numbered from 0); -1 where there are too few."""
         return self.among_many(self._mask(columns), parts, k, power).squeeze(0)
 
     def between(
@@ -86,55 +78,6 @@ class NeighbourIndex:
         return out
 
 
-def _describe(ordered: Floats) -> tuple[Floats, Bools, Bools]:
-    """Each sorted column's largest size, and whether it is coarse and exact."""
-    largest = np.maximum(np.abs(ordered[:, 0]), np.abs(ordered[:, -1]))
-    steps = np.diff(ordered, axis=1)
-    coarse = np.logical_not(np.any((steps > 0) & (steps < COARSE * largest[:, None]), axis=1))
-    exact = (largest <= 1) & (ordered * 4 == np.rint(ordered * 4)).all(axis=1)
-    return largest, coarse, exact
-
-
-@kernel()
-def exact_distance(
-    X: Floats, categorical: Bools, columns: Ints, a: int, b: int, power: int
-) -> float:
-    """The float64 distance that defines every result: terms added in column order."""
-    total = 0.0
-    for column in columns:
-        size = abs(X[a, column] - X[b, column])
-        total += min(size, 1.0) if categorical[column] else size * size if power == 2 else size
-    return total
-
-
-@kernel(inline="always")
-def _widened(key: int, margins: tuple[float, float, float], row_slack: float) -> float:
-    """The largest float32 distance whose true value may still be as small as this key's.
-
-    Two error bounds hold, so the tighter one is used. The first allows for rounding the inputs of
-    every column. The second treats that error as relative in coarse columns, which keeps it small
-    among rows that differ only in the last digits of a heavy-tailed column.
-    """
-    distance = np.int32(key >> 32).view(np.float32)
-    factor, slack, coarse_factor = margins
-    return float(min(distance * factor + slack, distance * coarse_factor + row_slack))
-
-
-@kernel()
-def _settle(
-    table: _Columns, columns: Ints, power: int, row: int, keys: Ints, evicted: int, n_safe: int
-) -> None:
-    """Keep `evicted` in place of one of `keys[n_safe:]`, if in float64 that one is the farthest."""
-    worst, worst_row, worst_distance = -1, -1, -1.0
-    for rank in range(n_safe, len(keys) + 1):
-        other = (keys[rank] if rank < len(keys) else evicted) & ROW_BITS
-        distance = exact_distance(table.by_row, table.categorical, columns, row, other, power)
-        if distance > worst_distance or (distance == worst_distance and other > worst_row):
-            worst, worst_row, worst_distance = rank, other, distance
-    for rank in range(worst, len(keys)):
-        keys[rank] = keys[rank + 1] if rank + 1 < len(keys) else evicted
-
-
 @kernel(fastmath={"nsz", "contract"})
 def _boxes(tiles: Floats) -> Floats:
     """Each tile's lowest and highest values, as (2, columns, tiles)."""
@@ -165,30 +108,8 @@ def _box_gaps(boxes: Floats, a: int, first: int, n_numeric: int, power: int, gap
 
 
 @kernel()
-def _margins(
-    table: _Columns, columns: Ints, n_numeric: int, tiles: Floats, power: int
-) -> tuple[tuple[float, float, float], Floats, bool]:
-    """The terms of `_widened`, and whether float32 is exact anyway."""
-    row_slack = np.full(len(tiles) * LANES, 1e-30, np.float32)
-    slack, exact = 1e-30, len(columns) < 2**18
-    rounding, fine_rounding = (2.0**-27, 2.0**-34) if power == 2 else (2.0**-21, 2.0**-21)
-    for position in range(n_numeric):
-        column = columns[position]
-        exact &= table.exact[column]
-        slack += rounding * table.largest[column] * (table.largest[column] if power == 2 else 1)
-        if not table.coarse[column]:
-            for tile in range(len(tiles)):
-                for lane in range(LANES):
-                    size = abs(tiles[tile, position, lane])
-                    term = size * size if power == 2 else size
-                    row_slack[tile * LANES + lane] += np.float32(fine_rounding) * term
-    summing = 1 + (min(len(columns), BLOCK) + len(columns) / BLOCK + 12) * 2.0**-23
-    return (summing + 2.0**-16, slack, summing + 2.0**-8), row_slack, exact
-
-
-@kernel()
 def _sweep(
-    table: _Columns,
+    table: Columns,
     columns: Ints,
     by_kind: Ints,
     n_numeric: int,
@@ -197,12 +118,20 @@ def _sweep(
     n_query_tiles: int,
     k: int,
     power: int,
+    gap: float,
+    by_part: bool,
 ) -> Ints:
     """Return the keys of the `k` nearest rows, for each slot of the query tiles."""
     tiles = pack_tiles(table.by_column, by_kind, slot_rows)
     n_tiles, mutual = len(tiles), n_query_tiles == len(tiles)
-    margins, row_slack, exact = _margins(table, by_kind, n_numeric, tiles, power)
-    skips = n_tiles > 4 * NEAR_TILES and len(columns) <= 100
+    margins, row_slack, exact = error_margins(table, by_kind, n_numeric, tiles, power)
+    norms, skips = row_slack[:0], n_tiles > 4 * NEAR_TILES and not gap
+    if gap and power == 2 and n_numeric == len(columns) and not exact:
+        norms, slack = to_products(
+            table, by_kind, n_numeric, tiles, margins[1], TOLERABLE_ERROR * gap
+        )
+        if len(norms):
+            margins = margins[0], slack, np.inf
     boxes = _boxes(tiles if skips else tiles[:0])
     keys = np.full((n_query_tiles * LANES, k), NO_KEY, np.int64)
     bounds, tile_bounds = np.full(len(slot_rows), -1, np.float32), np.full(n_tiles, -1, np.float32)
@@ -210,7 +139,7 @@ def _sweep(
         if slot_rows[slot] >= 0:
             bounds[slot] = tile_bounds[slot // LANES] = np.inf
     gaps, distances = np.zeros(n_tiles, np.float32), np.empty(STRIP * LANES, np.float32)
-    distance_bits = distances.view(np.int32)
+    distance_bits, by_row, categorical = distances.view(np.int32), table.by_row, table.categorical
 
     for step in range(n_query_tiles * (2 if mutual else 1)):
         a, first, last = step % n_query_tiles, n_query_tiles, n_tiles
@@ -227,10 +156,15 @@ def _sweep(
             b = first + offset
             if gaps[offset] * np.float32(0.999) > max(tile_bounds[a], tile_bounds[b]):
                 continue
+            if by_part and slot_parts[a * LANES] == slot_parts[b * LANES]:
+                continue
             changed = False
             for strip in range(0, LANES, STRIP):
                 own, other = a * LANES + strip, b * LANES
-                strip_distances(tiles, a, strip, b, n_numeric, power, distances)
+                if not len(norms):
+                    strip_distances(tiles, a, strip, b, n_numeric, power, distances)
+                elif not strip_by_products(tiles, a, strip, b, norms, bounds, distances):
+                    continue
                 forward, backward = strip_hits(distances, bounds, slot_parts, own, other)
                 if forward | backward == 0:
                     continue
@@ -251,18 +185,19 @@ def _sweep(
                             keys[seeker, np.uint32(rank)] = kept
                         if kept == NO_KEY:
                             continue
-                        bound = _widened(kept, margins, row_slack[seeker])
+                        bound = widened(kept, margins, row_slack[seeker])
                         evicted = np.int32(key >> 32).view(np.float32)
                         if evicted <= bound and not exact:
                             n_safe = unknown(0)
                             while (
-                                _widened(keys[seeker, n_safe], margins, row_slack[seeker]) < evicted
+                                widened(keys[seeker, n_safe], margins, row_slack[seeker]) < evicted
                             ):
                                 n_safe += 1
-                            _settle(
-                                table, columns, power, slot_rows[seeker], keys[seeker], key, n_safe
+                            row = slot_rows[seeker]
+                            settle(
+                                by_row, categorical, columns, power, row, keys, seeker, key, n_safe
                             )
-                            bound = _widened(keys[seeker, k - 1], margins, row_slack[seeker])
+                            bound = widened(keys[seeker, k - 1], margins, row_slack[seeker])
                         bounds[seeker] = bound
             if changed and skips:
                 for tile in (a, b):
@@ -275,11 +210,13 @@ def _sweep(
 
 @kernel()
 def _search_many(
-    table: _Columns, masks: Bools, rows: Ints, parts: Ints, power: int, out: Ints
+    table: Columns, masks: Bools, rows: Ints, parts: Ints, power: int, out: Ints
 ) -> None:
     """Fill `out` (masks, queries, k). The queries come first in `rows`, or are all of them."""
     _, n_queries, k = out.shape
-    found = np.empty((len(rows), k), np.int32)
+    found, n_parts = np.empty((len(rows), k), np.int32), 0
+    for part in parts:
+        n_parts = max(n_parts, part + 1)
     members = np.empty(len(rows), np.int32)
     chosen, by_kind = np.empty(masks.shape[1], np.int32), np.empty(masks.shape[1], np.int32)
     for candidate in range(len(masks)):
@@ -299,23 +236,47 @@ def _search_many(
         ordered = by_kind[:n_columns]
 
         source = merge_copies(table.by_row, table.by_column, columns, rows, parts, k, found)
-        slots = np.full(3 * len(rows) + 2 * LANES, -1, np.int32)
+        gap = typical_gap(table.by_column, ordered, n_numeric, rows, power)
+        # Where no tile could be skipped by its box, tiles of one part each let those be skipped.
+        by_part = n_queries < len(rows) or (gap > 0 and n_parts <= MOST_FOLDS)
+        slots = np.full(3 * len(rows) + MOST_FOLDS * LANES, -1, np.int32)
         n_slots = n_query_tiles = unknown(0)
-        for start, stop in ((unknown(0), n_queries), (n_queries, len(rows))):
-            n_query_tiles, n_members = n_slots // LANES, 0
-            for position in range(start, stop):
+        for part in range(n_parts if by_part else 1):
+            n_members = 0
+            for position in range(len(rows)):
                 members[n_members] = position
-                n_members += source[position] == position
+                n_members += source[position] == position and (
+                    parts[position] == part or not by_part
+                )
             n_slots = arrange(
-                table.by_column, ordered, n_numeric, rows, members[:n_members], slots, n_slots
+                table.by_column,
+                ordered,
+                n_numeric,
+                rows,
+                members[:n_members],
+                not gap,
+                slots,
+                n_slots,
             )
+            if part == 0 or n_queries == len(rows):
+                n_query_tiles = n_slots // LANES
         slot_rows, slot_parts = np.full(n_slots, -1, np.int32), np.zeros(n_slots, np.int32)
         for slot in range(n_slots):
             if slots[slot] >= 0:
                 slot_rows[slot], slot_parts[slot] = rows[slots[slot]], parts[slots[slot]]
 
         keys = _sweep(
-            table, columns, ordered, n_numeric, slot_rows, slot_parts, n_query_tiles, k, power
+            table,
+            columns,
+            ordered,
+            n_numeric,
+            slot_rows,
+            slot_parts,
+            n_query_tiles,
+            k,
+            power,
+            gap,
+            by_part,
         )
         for slot in range(len(keys)):
             if slots[slot] >= 0:

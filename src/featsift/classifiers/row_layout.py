@@ -3,12 +3,16 @@
 import numpy as np
 
 from featsift.arrays import Floats, Ints
-from featsift.classifiers.distance_tiles import LANES
+from featsift.classifiers.distance_tiles import LANES, STRIP, pack_tiles, strip_distances
 from featsift.compiling import kernel
 
 # Below this many rows, groups are cut on tile boundaries so that no lanes go to waste.
 PACKED_GROUP = 96
 SAMPLED_ROWS = 32
+# With so few rows, no layout saves what it costs.
+FEW_ROWS = 400
+# In many dimensions, even the nearest of a few rows is at this share of the mean distance.
+DIFFUSE = 0.2
 
 
 @kernel()
@@ -68,6 +72,27 @@ def merge_copies(
     return source
 
 
+@kernel()
+def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, power: int) -> float:
+    """A sample's mean distance to its nearest rows if the rows are diffuse, or 0 if they cluster."""
+    if len(rows) <= FEW_ROWS:
+        return 0.0
+    sample = np.empty(4 * LANES, np.int32)
+    for i in range(len(sample)):
+        sample[i] = rows[i * len(rows) // len(sample)]
+    tiles, distances = pack_tiles(by_column, columns, sample), np.empty(STRIP * LANES, np.float32)
+    nearest, total = np.full(LANES, np.inf, np.float32), 0.0
+    for first in range(LANES, len(sample), STRIP):
+        strip_distances(tiles, first // LANES, first % LANES, 0, n_numeric, power, distances)
+        for pair in range(len(distances)):
+            nearest[pair % LANES] = min(nearest[pair % LANES], distances[pair])
+            total += distances[pair]
+    gap = 0.0
+    for distance in nearest:
+        gap += distance / LANES
+    return gap if gap > DIFFUSE * total / (LANES * (len(sample) - LANES)) else 0.0
+
+
 @kernel(fastmath=True)
 def _widest_cut(
     by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, members: Ints
@@ -98,12 +123,12 @@ def arrange(
     n_numeric: int,
     rows: Ints,
     members: Ints,
+    orders: bool,
     slots: Ints,
     n_slots: int,
 ) -> int:
-    """Append `members` to `slots` so that a tile holds nearby rows, and return the new length."""
-    # With few rows or many columns no tile can be skipped, so order does not pay.
-    smallest = LANES if len(members) > 400 and len(columns) <= 100 else len(members)
+    """Append `members` to `slots` and return its new length. If it `orders`, a tile holds nearby rows."""
+    smallest = LANES if orders and len(members) > FEW_ROWS else len(members)
     ends = np.empty(len(members) + 1, np.int32)
     ends[0], depth, start = len(members), 0, 0
     while depth >= 0:

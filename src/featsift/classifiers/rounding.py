@@ -1,0 +1,142 @@
+"""How far float32 distances may be off, and the float64 distances that settle close calls."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.arrays import Bools, Floats, Ints
+from featsift.classifiers.distance_tiles import BLOCK, LANES
+from featsift.compiling import kernel
+
+# A key packs a distance's bits above a row number, so comparing keys applies the tie rule.
+ROW_BITS = 0xFFFFFFFF
+# In a coarse column, distinct values differ by at least this share of the largest one.
+COARSE = 2.0**-11
+
+
+class Columns(NamedTuple):
+    by_row: Floats
+    by_column: Floats
+    categorical: Bools
+    middle: Floats
+    largest: Floats
+    coarse: Bools
+    exact: Bools
+    """Sums over these columns have no rounding error in float32."""
+
+
+def describe_columns(X: Floats, categorical: Bools) -> Columns:
+    # Far outliers are pulled in so that float32 squares stay finite.
+    by_row = np.ascontiguousarray(np.clip(X, -1e15, 1e15) + 0.0, dtype=np.float64)
+    ordered = np.array(by_row.T, order="C")
+    by_column = ordered.astype(np.float32)
+    ordered.sort(axis=1)
+    largest = np.maximum(np.abs(ordered[:, 0]), np.abs(ordered[:, -1]))
+    steps = np.diff(ordered, axis=1)
+    coarse = np.logical_not(np.any((steps > 0) & (steps < COARSE * largest[:, None]), axis=1))
+    exact = (largest <= 1) & (ordered * 4 == np.rint(ordered * 4)).all(axis=1)
+    middle = ordered[:, ordered.shape[1] // 2].astype(np.float32)
+    return Columns(by_row, by_column, np.array(categorical), middle, largest, coarse, exact)
+
+
+# These two allocate nothing, and counting references to their arrays would cost as much as the work.
+@kernel(_nrt=False)
+def exact_distance(
+    X: Floats, categorical: Bools, columns: Ints, a: int, b: int, power: int
+) -> float:
+    """The float64 distance that defines every result: terms added in column order."""
+    total = 0.0
+    for column in columns:
+        size = abs(X[a, column] - X[b, column])
+        total += min(size, 1.0) if categorical[column] else size * size if power == 2 else size
+    return total
+
+
+@kernel(inline="always")
+def widened(key: int, margins: tuple[float, float, float], row_slack: float) -> float:
+    """The largest float32 distance whose true value may still be as small as this key's.
+
+    Two error bounds hold, so the tighter one is used. The first allows for rounding the inputs of
+    every column. The second treats that error as relative in coarse columns, which keeps it small
+    among rows that differ only in the last digits of a heavy-tailed column.
+    """
+    distance = np.int32(key >> 32).view(np.float32)
+    factor, slack, coarse_factor = margins
+    first, second = distance * factor + slack, distance * coarse_factor + row_slack
+    return float(second if second < first else first)
+
+
+@kernel(_nrt=False)
+def settle(
+    X: Floats,
+    categorical: Bools,
+    columns: Ints,
+    power: int,
+    row: int,
+    keys: Ints,
+    slot: int,
+    evicted: int,
+    n_safe: int,
+) -> None:
+    """Keep `evicted` in place of one of `keys[slot, n_safe:]`, if in float64 that is the farthest."""
+    k, worst, worst_row, worst_distance = keys.shape[1], -1, -1, -1.0
+    for rank in range(n_safe, k + 1):
+        other = (keys[slot, rank] if rank < k else evicted) & ROW_BITS
+        distance = exact_distance(X, categorical, columns, row, other, power)
+        if distance > worst_distance or (distance == worst_distance and other > worst_row):
+            worst, worst_row, worst_distance = rank, other, distance
+    for rank in range(worst, k):
+        keys[slot, rank] = keys[slot, rank + 1] if rank + 1 < k else evicted
+
+
+@kernel()
+def error_margins(
+    table: Columns, columns: Ints, n_numeric: int, tiles: Floats, power: int
+) -> tuple[tuple[float, float, float], Floats, bool]:
+    """The terms of `widened`, and whether float32 is exact anyway."""
+    row_slack = np.full(len(tiles) * LANES, 1e-30, np.float32)
+    slack, exact = 1e-30, len(columns) < 2**18
+    rounding, fine_rounding = (2.0**-27, 2.0**-34) if power == 2 else (2.0**-21, 2.0**-21)
+    for position in range(n_numeric):
+        column = columns[position]
+        exact &= table.exact[column]
+        slack += rounding * table.largest[column] * (table.largest[column] if power == 2 else 1)
+        if not table.coarse[column]:
+            for tile in range(len(tiles)):
+                for lane in range(LANES):
+                    size = abs(tiles[tile, position, lane])
+                    term = size * size if power == 2 else size
+                    row_slack[tile * LANES + lane] += np.float32(fine_rounding) * term
+    summing = 1 + (min(len(columns), BLOCK) + len(columns) / BLOCK + 12) * 2.0**-23
+    return (summing + 2.0**-16, slack, summing + 2.0**-8), row_slack, exact
+
+
+@kernel()
+def to_products(
+    table: Columns, columns: Ints, n_numeric: int, tiles: Floats, slack: float, tolerable: float
+) -> tuple[Floats, float]:
+    """Prepare `tiles` for distances as |a|² + |b|² - 2a·b, which takes half the arithmetic.
+
+    That form has an absolute error. Return the squared norms and the wider `slack`, or no norms
+    and unchanged tiles if that would pass `tolerable`.
+    """
+    norms, root_two = np.zeros(len(tiles) * LANES), np.float32(2**0.5)
+    for tile in range(len(tiles)):
+        for position in range(n_numeric):
+            middle = table.middle[columns[position]]
+            for lane in range(LANES):
+                value = np.float64((tiles[tile, position, lane] - middle) * root_two)
+                norms[tile * LANES + lane] += value * value / 2
+    rounded, largest = np.empty(len(norms), np.float32), 0.0
+    for slot in range(len(norms)):
+        rounded[slot], largest = norms[slot], norms[slot] if norms[slot] > largest else largest
+    # Centring and scaling round each input twice more, at up to twice its size.
+    wider = 32 * slack + 4 * (n_numeric + 8) * 2.0**-24 * largest
+    if wider > tolerable:
+        return rounded[:0], slack
+    for tile in range(len(tiles)):
+        for position in range(n_numeric):
+            middle = table.middle[columns[position]]
+            for lane in range(LANES):
+                tiles[tile, position, lane] = (tiles[tile, position, lane] - middle) * root_two
+    return rounded, wider
