@@ -30,7 +30,8 @@ from featsift.classifiers.rounding import (
 from featsift.classifiers.row_layout import arrange, merge_copies, typical_gap
 from featsift.compiling import kernel, unknown
 
-NO_KEY = np.iinfo(np.int64).max
+# Row -1, at an infinite distance.
+NO_KEY = int(np.float32(np.inf).view(np.int32)) << 32 | ROW_BITS
 # Each tile first meets the few next to it, which tightens its bounds before the rest are tried.
 NEAR_TILES = 6
 # Dot products are used if their rounding error is under this share of a typical neighbour's distance.
@@ -128,10 +129,10 @@ def _sweep(
     norms, skips = row_slack[:0], n_tiles > 4 * NEAR_TILES and not gap
     if gap and power == 2 and n_numeric == len(columns) and not exact:
         norms, slack = to_products(
-            table, by_kind, n_numeric, tiles, margins[1], TOLERABLE_ERROR * gap
+            table, by_kind, n_numeric, tiles, float(margins[1]), TOLERABLE_ERROR * gap
         )
         if len(norms):
-            margins = margins[0], slack, np.inf
+            margins = margins[0], np.float32(slack), np.float32(np.inf)
     boxes = _boxes(tiles if skips else tiles[:0])
     keys = np.full((n_query_tiles * LANES, k), NO_KEY, np.int64)
     bounds, tile_bounds = np.full(len(slot_rows), -1, np.float32), np.full(n_tiles, -1, np.float32)
@@ -176,18 +177,16 @@ def _sweep(
                         hits &= hits - 1
                         left, right = np.uint32(own + (pair >> 4)), np.uint32(other + (pair & 15))
                         seeker, neighbour = (right, left) if side else (left, right)
-                        key = np.int64(distance_bits[pair]) << 32 | slot_rows[neighbour]
+                        key = np.int64(distance_bits[pair]) << 32 | np.uint32(slot_rows[neighbour])
                         kept = key
                         # No branches here: they could not be predicted.
                         for rank in range(k):
                             held = keys[seeker, np.uint32(rank)]
                             kept, key = min(held, key), max(held, key)
                             keys[seeker, np.uint32(rank)] = kept
-                        if kept == NO_KEY:
-                            continue
                         bound = widened(kept, margins, row_slack[seeker])
                         evicted = np.int32(key >> 32).view(np.float32)
-                        if evicted <= bound and not exact:
+                        if evicted < bound and not exact:
                             n_safe = unknown(0)
                             while (
                                 widened(keys[seeker, n_safe], margins, row_slack[seeker]) < evicted
@@ -281,8 +280,7 @@ def _search_many(
         for slot in range(len(keys)):
             if slots[slot] >= 0:
                 for rank in range(k):
-                    key = keys[slot, rank]
-                    found[slots[slot], rank] = -1 if key == NO_KEY else key & ROW_BITS
+                    found[slots[slot], rank] = np.int32(keys[slot, rank])
         for position in range(n_queries):
             answered = position if source[position] < 0 else source[position]
             for rank in range(k):

@@ -13,6 +13,8 @@ ROW_BITS = 0xFFFFFFFF
 # In a coarse column, distinct values differ by at least this share of the largest one.
 COARSE = 2.0**-11
 
+Margins = tuple[np.float32, np.float32, np.float32]
+
 
 class Columns(NamedTuple):
     by_row: Floats
@@ -53,7 +55,7 @@ def exact_distance(
 
 
 @kernel(inline="always")
-def widened(key: int, margins: tuple[float, float, float], row_slack: float) -> float:
+def widened(key: int, margins: Margins, row_slack: np.float32) -> np.float32:
     """The largest float32 distance whose true value may still be as small as this key's.
 
     Two error bounds hold, so the tighter one is used. The first allows for rounding the inputs of
@@ -63,7 +65,7 @@ def widened(key: int, margins: tuple[float, float, float], row_slack: float) -> 
     distance = np.int32(key >> 32).view(np.float32)
     factor, slack, coarse_factor = margins
     first, second = distance * factor + slack, distance * coarse_factor + row_slack
-    return float(second if second < first else first)
+    return second if second < first else first
 
 
 @kernel(_nrt=False)
@@ -92,7 +94,7 @@ def settle(
 @kernel()
 def error_margins(
     table: Columns, columns: Ints, n_numeric: int, tiles: Floats, power: int
-) -> tuple[tuple[float, float, float], Floats, bool]:
+) -> tuple[Margins, Floats, bool]:
     """The terms of `widened`, and whether float32 is exact anyway."""
     row_slack = np.full(len(tiles) * LANES, 1e-30, np.float32)
     slack, exact = 1e-30, len(columns) < 2**18
@@ -108,7 +110,8 @@ def error_margins(
                     term = size * size if power == 2 else size
                     row_slack[tile * LANES + lane] += np.float32(fine_rounding) * term
     summing = 1 + (min(len(columns), BLOCK) + len(columns) / BLOCK + 12) * 2.0**-23
-    return (summing + 2.0**-16, slack, summing + 2.0**-8), row_slack, exact
+    margins = np.float32(summing + 2.0**-15), np.float32(slack), np.float32(summing + 2.0**-8)
+    return margins, row_slack, exact
 
 
 @kernel()
