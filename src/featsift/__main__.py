@@ -1,4 +1,4 @@
-from featsift.cli.main import main
+from featsift.cli.main import program
 
 if __name__ == "__main__":
-    main()
+    program()

@@ -13,8 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 unknown = cast(Callable[[int], int], np.int64)
 
 
-def kernel(**options: Any) -> Callable[[Function], Function]:
-    """Compile on first use, cache on disk, and release the GIL so that threads can share work."""
+def kernel(*, inner: bool = False, **options: Any) -> Callable[[Function], Function]:
+    """Compile on first use, cache on disk, and release the GIL so that threads can share work.
+
+    An `inner` kernel is only for other kernels to call, and compiles sooner without a Python entry.
+    """
+    options |= {"no_cpython_wrapper": inner}
 
     def decorate(function: Function) -> Function:
         compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(

@@ -62,10 +62,10 @@ class _KNN(Model):
     def _fit(self, rows: Rows) -> None:
         _check(self.get_params())
         self.scaler_ = Scaler.fit(rows.X, rows.categorical, self.scaling)
-        shuffled = rows.take(_shuffle(rows, self.random_state))
-        self.points_, self.categorical_ = self.scaler_.transform(shuffled.X), rows.categorical
-        self.targets_, self.n_classes_ = shuffled.y.astype(float), rows.n_classes
-        self.weights_ = shuffled.fit_weights(self.class_weight)
+        order = _shuffle(rows, self.random_state)
+        self.points_, self.categorical_ = self.scaler_.transform(rows.X[order]), rows.categorical
+        self.targets_, self.n_classes_ = rows.y[order].astype(float), rows.n_classes
+        self.weights_ = rows.fit_weights(self.class_weight, order)
 
     def _outputs(self, X: Floats) -> Floats:
         points = np.vstack([self.points_, self.scaler_.transform(X)])

@@ -79,7 +79,7 @@ class NeighbourIndex:
         return out
 
 
-@kernel(fastmath={"nsz", "contract"})
+@kernel(inner=True, fastmath={"nsz", "contract"})
 def _boxes(tiles: Floats) -> Floats:
     """Each tile's lowest and highest values, as (2, columns, tiles)."""
     boxes = np.empty((2, tiles.shape[1], len(tiles)), np.float32)
@@ -93,7 +93,7 @@ def _boxes(tiles: Floats) -> Floats:
     return boxes
 
 
-@kernel(fastmath=True)
+@kernel(inner=True, fastmath=True)
 def _box_gaps(boxes: Floats, a: int, first: int, n_numeric: int, power: int, gaps: Floats) -> None:
     """Lower bounds on the distances from tile `a` to the tiles from `first` on."""
     zero = np.float32(0)
@@ -108,7 +108,7 @@ def _box_gaps(boxes: Floats, a: int, first: int, n_numeric: int, power: int, gap
             gaps[b] += gap * gap if power == 2 else gap
 
 
-@kernel()
+@kernel(inner=True)
 def _sweep(
     table: Columns,
     columns: Ints,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift.arrays import Array, Bools, Floats, Ints
 from featsift.classifiers.distance_tiles import BLOCK, LANES
 from featsift.compiling import kernel
 
@@ -12,6 +12,7 @@ from featsift.compiling import kernel
 ROW_BITS = 0xFFFFFFFF
 # In a coarse column, distinct values differ by at least this share of the largest one.
 COARSE = 2.0**-11
+BLOCK_CELLS = 2**18
 
 Margins = tuple[np.float32, np.float32, np.float32]
 
@@ -28,21 +29,29 @@ class Columns(NamedTuple):
 
 
 def describe_columns(X: Floats, categorical: Bools) -> Columns:
-    # Far outliers are pulled in so that float32 squares stay finite.
-    by_row = np.ascontiguousarray(np.clip(X, -1e15, 1e15) + 0.0, dtype=np.float64)
-    ordered = np.array(by_row.T, order="C")
-    by_column = ordered.astype(np.float32)
+    # Far outliers are pulled in so that float32 squares stay finite, and -0.0 becomes 0.0.
+    by_row = np.clip(X, -1e15, 1e15, order="C", dtype=np.float64)
+    by_row += 0.0
+    width = max(BLOCK_CELLS // len(X), 1)
+    blocks = [_describe(by_row[:, start : start + width]) for start in range(0, X.shape[1], width)]
+    by_column = np.array(by_row.T, np.float32, order="C")
+    return Columns(
+        by_row, by_column, np.array(categorical), *map(np.concatenate, zip(*blocks, strict=True))
+    )
+
+
+def _describe(block: Floats) -> tuple[Array, ...]:
+    ordered = np.array(block.T, order="C")
     ordered.sort(axis=1)
     largest = np.maximum(np.abs(ordered[:, 0]), np.abs(ordered[:, -1]))
     steps = np.diff(ordered, axis=1)
     coarse = np.logical_not(np.any((steps > 0) & (steps < COARSE * largest[:, None]), axis=1))
     exact = (largest <= 1) & (ordered * 4 == np.rint(ordered * 4)).all(axis=1)
-    middle = ordered[:, ordered.shape[1] // 2].astype(np.float32)
-    return Columns(by_row, by_column, np.array(categorical), middle, largest, coarse, exact)
+    return ordered[:, len(block) // 2].astype(np.float32), largest, coarse, exact
 
 
 # These two allocate nothing, and counting references to their arrays would cost as much as the work.
-@kernel(_nrt=False)
+@kernel(inner=True, _nrt=False)
 def exact_distance(
     X: Floats, categorical: Bools, columns: Ints, a: int, b: int, power: int
 ) -> float:
@@ -68,7 +77,7 @@ def widened(key: int, margins: Margins, row_slack: np.float32) -> np.float32:
     return second if second < first else first
 
 
-@kernel(_nrt=False)
+@kernel(inner=True, _nrt=False)
 def settle(
     X: Floats,
     categorical: Bools,
@@ -91,7 +100,7 @@ def settle(
         keys[slot, rank] = keys[slot, rank + 1] if rank + 1 < k else evicted
 
 
-@kernel()
+@kernel(inner=True)
 def error_margins(
     table: Columns, columns: Ints, n_numeric: int, tiles: Floats, power: int
 ) -> tuple[Margins, Floats, bool]:
@@ -114,7 +123,7 @@ def error_margins(
     return margins, row_slack, exact
 
 
-@kernel()
+@kernel(inner=True)
 def to_products(
     table: Columns, columns: Ints, n_numeric: int, tiles: Floats, slack: float, tolerable: float
 ) -> tuple[Floats, float]:

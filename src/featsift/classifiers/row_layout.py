@@ -15,7 +15,7 @@ FEW_ROWS = 400
 DIFFUSE = 0.2
 
 
-@kernel()
+@kernel(inner=True)
 def merge_copies(
     by_row: Floats, by_column: Floats, columns: Ints, rows: Ints, parts: Ints, k: int, found: Ints
 ) -> Ints:
@@ -72,7 +72,7 @@ def merge_copies(
     return source
 
 
-@kernel()
+@kernel(inner=True)
 def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, power: int) -> float:
     """A sample's mean distance to its nearest rows if the rows are diffuse, or 0 if they cluster."""
     if len(rows) <= FEW_ROWS:
@@ -93,7 +93,7 @@ def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, po
     return gap if gap > DIFFUSE * total / (LANES * (len(sample) - LANES)) else 0.0
 
 
-@kernel(fastmath=True)
+@kernel(inner=True, fastmath=True)
 def _widest_cut(
     by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, members: Ints
 ) -> tuple[int, float]:
@@ -116,7 +116,7 @@ def _widest_cut(
     return best, cut
 
 
-@kernel()
+@kernel(inner=True)
 def arrange(
     by_column: Floats,
     columns: Ints,

@@ -1,6 +1,7 @@
 """The `featsift` command. Commands import what they need when they run, so help is instant."""
 
 import contextlib
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -55,3 +56,13 @@ class _Commands(click.Group):
 @click.version_option(package_name="featsift")
 def main() -> None:
     """Find the columns that your model should use, and how well it will really do with them."""
+
+
+def program() -> None:
+    """`main`, in a process of its own."""
+    # Importing and compiling make many lasting objects, which the collector would keep scanning.
+    gc.set_threshold(50_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
