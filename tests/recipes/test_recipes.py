@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from sklearn.metrics import accuracy_score
 
-from featsift import Table, load_model, read_table
+from featsift import Table, open_run, read_table
 from featsift.cli.main import main
 from featsift.errors import DataError, LeakError, OptionError, RunFolderError
 from featsift.recipes import RECIPES, run_recipe
@@ -72,7 +72,7 @@ def test_a_recipe_learns_and_stores_the_model_that_it_scored(results, name):
     assert json.loads((result.directory / "result.json").read_text()) == result.summary
     assert result.holdout["accuracy"] > 0.85 > result.baseline["accuracy"]
     held = traffic()[pd.read_parquet(result.directory / "labels.parquet")["held_out"]]
-    predicted = load_model(result.directory / "model.skops").predict(held)
+    predicted = open_run(result.directory).model.predict(held)
     assert accuracy_score(held["label"], predicted) == pytest.approx(result.holdout["accuracy"])
 
 

@@ -56,6 +56,9 @@ class BatchPredictor(Protocol):
     label-free preparation once. A model that can predict every row from all the others for the
     price of one fit also offers ``left_out_predictor(rows: Rows, units: Ints)``; rows of one
     unit are left out together.
+
+    A predictor that runs threads of its own has an `n_jobs` for the evaluator to set, and one that
+    pads its batches has the `width` that it pads them to.
     """
 
     threaded: bool

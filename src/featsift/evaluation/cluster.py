@@ -31,7 +31,7 @@ PATIENCE_SECONDS = 15.0
 
 
 class ClusterWorkers(JoblibWorkers):
-    task_seconds, ahead = 0.1, "all"
+    task_seconds, ahead = 0.05, "all"
     loss = "The Dask scheduler is gone, or one task killed several workers."
     deaths = (
         *JoblibWorkers.deaths,

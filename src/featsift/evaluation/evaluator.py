@@ -23,7 +23,7 @@ from featsift.evaluation.subset_model import weight_argument
 from featsift.evaluation.workers import JoblibWorkers, Workers
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
-WAVE_SECONDS = 0.7
+WAVE_SECONDS = 0.6
 MAX_CHUNK_OUTPUTS = 2**21
 
 
@@ -148,7 +148,7 @@ class Evaluator:
             elif self.exhausted:
                 break
             else:
-                wave = waiting[: self._wave_size()]
+                wave = waiting[: self._wave_size(len(waiting))]
                 outcomes = self._run(masks[wave], [params[index] for index in wave])
                 self._archive.add([keys[index] for index in wave], outcomes)
             history.extend(
@@ -193,15 +193,16 @@ class Evaluator:
             weakref.finalize(self, self._workers.close)
         return self._workers
 
-    def _wave_size(self) -> int:
+    def _wave_size(self, n_waiting: int) -> int:
         """Timing decides only how work is parcelled out, never what is scored."""
         count = self._started().count
-        if self.scheduler is None and (width := getattr(self.job.plan[0], "width", None)):
-            return int(width)
+        if self.scheduler is None:
+            count *= getattr(self.job.plan[0], "width", 1)
         if self._seconds_each is None:
             return count
-        # Several tasks per worker even out their lengths.
+        # Several tasks per worker even out their lengths, and no wave is left with a stub.
         size = max(WAVE_SECONDS / self._seconds_each, 4 * count)
+        size = count * math.ceil(n_waiting / max(n_waiting // size, 1) / count)
         return int(max(min(size, (self.deadline - time.monotonic()) / self._seconds_each), count))
 
     def _run(self, masks: Bools, params: Sequence[Params]) -> list[Any]:
@@ -226,6 +227,8 @@ def _start_workers(job: Job, n_jobs: int, scheduler: str | None) -> Workers:
         return ClusterWorkers(job, scheduler)
     predictor = job.plan[0]
     if predictor is not None:
+        if hasattr(predictor, "n_jobs"):
+            predictor.n_jobs = n_jobs
         return Workers(job, n_jobs if predictor.threaded else 1)
     return JoblibWorkers(job, n_jobs) if n_jobs > 1 else Workers(job, 1)
 

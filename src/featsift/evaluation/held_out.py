@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from featsift.arrays import Floats, Ints
-from featsift.classifiers.base import Model
+from featsift.classifiers.base import Classifier, Model
 from featsift.evaluation import metrics
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
+from featsift.evaluation.job import single_threaded
 from featsift.evaluation.scoring import Scoring
 from featsift.evaluation.subset_model import SubsetModel, model_outputs
 
@@ -35,7 +36,9 @@ class HeldOut:
         X, classes, chosen, custom = test.frame, test.classes, None, None
         outputs = model_outputs(model, X, classes, "ranking")
         if len(classes):
-            follows = isinstance(getattr(model, "estimator_", None), Model)
+            # Unless it has a rule of its own, a built-in model predicts its likeliest class.
+            inner = type(getattr(model, "estimator_", None))
+            follows = getattr(inner, "predict", None) is Classifier.predict
             chosen = (outputs if follows else model_outputs(model, X, classes, "labels")).argmax(
                 axis=1
             )
@@ -154,7 +157,8 @@ def fit_model(model: SubsetModel, train: Dataset, seed: int = 0, n_jobs: int = 1
     if isinstance(model.estimator, Model) and "n_jobs" in model.estimator.get_params():
         # Built-in models give the same result on any number of threads.
         model.estimator.set_params(n_jobs=n_jobs)
-    return model.fit(train.frame, train.labels, train.sample_weight)
+    with single_threaded():
+        return model.fit(train.frame, train.labels, train.sample_weight)
 
 
 def _wilson(share: float, count: int) -> list[float]:

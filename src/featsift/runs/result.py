@@ -216,9 +216,9 @@ class Result:
 
 
 def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
-    """Open a study's run folder. Nothing in it is executed, unless you `trust` its estimator."""
+    """Open a study or recipe. Nothing in its folder is executed, unless you `trust` its model."""
     folder = RunFolder.open(path)
-    if folder.kind != "study":
+    if folder.kind == "comparison":
         raise RunFolderError(f"{path} holds a {folder.kind}, which has no single subset and model.")
     return Result.open(folder, trust)
 

@@ -31,6 +31,7 @@ class PopulationPredictor:
 
     def __init__(self, model: "Network", rows: Rows, folds: Folds) -> None:
         self.model, self.rows, self.folds = model, rows, folds
+        self.width = model._population_width()
         self.n_jobs = cpu_count()
         """Threads that train groups side by side. The predictions do not depend on it."""
         self._prepared: dict[str, tuple[Preparation, Array]] = {}

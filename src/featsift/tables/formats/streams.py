@@ -16,7 +16,7 @@ from featsift.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES
 
 _HEAD_BYTES = 2**18
 # A table has too little prose to tell other code pages from Western European; they must be named.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -77,13 +77,14 @@ def find_encoding(path: Path, sample: bytes, given: str | None) -> str:
         except LookupError:
             raise OptionError(f"Unknown encoding {given!r}. Try utf-8 or cp1252.") from None
         return codecs.lookup(given).name
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"  # Nothing to detect, and chardet would load 26 MB of language models.
     import chardet
 
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise not_text(path)
-    name = codecs.lookup(found["encoding"]).name
-    return "utf-8" if name in ("ascii", "utf-8-sig") else name
+    return codecs.lookup(found["encoding"]).name.removesuffix("-sig")
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
