@@ -37,8 +37,8 @@ def test_finds_columns_that_act_only_together():
 
 def test_keeps_many_columns_when_many_matter():
     rng = np.random.default_rng(0)
-    y = rng.integers(2, size=900)
-    X = rng.normal(size=(900, 300)) + 0.22 * y[:, None]
+    y = rng.integers(2, size=3400)
+    X = rng.normal(size=(3400, 300)) + 0.22 * y[:, None]
     mask = FeatureSelector(estimator="knn").fit(X[:400], y[:400]).support_
     subset, everything = (
         KNeighborsClassifier().fit(X[:400, columns], y[:400]).score(X[400:, columns], y[400:])

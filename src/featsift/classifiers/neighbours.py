@@ -34,7 +34,7 @@ from featsift.compiling import kernel, unknown
 NO_KEY = int(np.float32(np.inf).view(np.int32)) << 32 | ROW_BITS
 # Each tile first meets the few next to it, which tightens its bounds before the rest are tried.
 NEAR_TILES = 6
-# Dot products are used if their rounding error is under this share of a typical neighbour's distance.
+# Dot products are used if their error is under this share of a typical neighbour's distance.
 TOLERABLE_ERROR = 1e-3
 MOST_FOLDS = 16
 
@@ -46,7 +46,7 @@ class NeighbourIndex:
         self._table = describe_columns(X, categorical)
 
     def among(self, columns: Ints, parts: Ints, k: int, power: int = 2) -> Ints:
-        """For each row, the `k` nearest rows of other parts (numbered from 0); -1 where there are too few."""
+        """For each row, the `k` nearest rows of other parts (numbered from 0), padded with -1."""
         return self.among_many(self._mask(columns), parts, k, power).squeeze(0)
 
     def between(

@@ -50,7 +50,7 @@ def _describe(block: Floats) -> tuple[Array, ...]:
     return ordered[:, len(block) // 2].astype(np.float32), largest, coarse, exact
 
 
-# These two allocate nothing, and counting references to their arrays would cost as much as the work.
+# These two allocate nothing, and counting references to their arrays would double their cost.
 @kernel(inner=True, _nrt=False)
 def exact_distance(
     X: Floats, categorical: Bools, columns: Ints, a: int, b: int, power: int
@@ -89,7 +89,7 @@ def settle(
     evicted: int,
     n_safe: int,
 ) -> None:
-    """Keep `evicted` in place of one of `keys[slot, n_safe:]`, if in float64 that is the farthest."""
+    """Keep `evicted` in place of one of `keys[slot, n_safe:]`, if that is truly the farthest."""
     k, worst, worst_row, worst_distance = keys.shape[1], -1, -1, -1.0
     for rank in range(n_safe, k + 1):
         other = (keys[slot, rank] if rank < k else evicted) & ROW_BITS

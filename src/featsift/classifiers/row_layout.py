@@ -74,7 +74,7 @@ def merge_copies(
 
 @kernel(inner=True)
 def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, power: int) -> float:
-    """A sample's mean distance to its nearest rows if the rows are diffuse, or 0 if they cluster."""
+    """A sample's mean distance to its nearest rows if they are diffuse, or 0 if they cluster."""
     if len(rows) <= FEW_ROWS:
         return 0.0
     sample = np.empty(4 * LANES, np.int32)
@@ -127,7 +127,7 @@ def arrange(
     slots: Ints,
     n_slots: int,
 ) -> int:
-    """Append `members` to `slots` and return its new length. If it `orders`, a tile holds nearby rows."""
+    """Append `members` to `slots`, near rows together if it `orders`; return the new length."""
     smallest = LANES if orders and len(members) > FEW_ROWS else len(members)
     ends = np.empty(len(members) + 1, np.int32)
     ends[0], depth, start = len(members), 0, 0

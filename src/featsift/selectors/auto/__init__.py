@@ -14,11 +14,13 @@ from featsift.errors import OptionError
 from featsift.selectors.auto.judge import Judge
 from featsift.selectors.auto.prefixes import best_prefix
 from featsift.selectors.auto.rankings import consensus, rankings
-from featsift.selectors.auto.refining import refine, reorder_by_effect
+from featsift.selectors.auto.refining import refine, reorder_by_effect, vote
 from featsift.selectors.search import Search
 
 # With a budget this large a subset is cheap, and hundreds can go on estimating columns' effects.
 CHEAP_BUDGET = 500
+# On a table with more columns than rows, fitting fewer errors than this only fits noise.
+FEWEST_ERRORS = 12
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,14 @@ class Auto:
             return
         search.choose(mask)
         promising = consensus(orders)
-        if search.remaining >= CHEAP_BUDGET:
+        if search.remaining < CHEAP_BUDGET:
+            refine(judge, mask, promising)
+            return
+        mask = vote(judge, mask, promising)
+        data = search.data
+        rows_in_error = search.block_losses(mask[None]).mean() * len(data)
+        if len(data) < len(promising) and rows_in_error < FEWEST_ERRORS:
+            return
+        for _ in range(2):
             mask = reorder_by_effect(judge, mask, promising)
-            search.choose(mask)
-        refine(judge, mask, promising)
+        vote(judge, refine(judge, mask, promising), promising)

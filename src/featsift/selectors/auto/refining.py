@@ -9,6 +9,7 @@ from featsift.selectors.auto.prefixes import curves, growing
 # Past this size no single column matters enough to measure.
 LARGEST_REFINED = 200
 N_PERTURBED, KEPT_SHARE = 400, 0.75
+N_VOTERS = 200
 N_OUTSIDERS, N_SWAPPED, MOST_ROUNDS = 40, 3, 6
 # Standard errors that a move must gain.
 CAUTION_TO_ADD, CAUTION_TO_DROP = 0.5, 0.5
@@ -44,14 +45,39 @@ def reorder_by_effect(judge: Judge, mask: Bools, promising: Ints) -> Bools:
     order = pool[np.argsort(-(effects + effects.std() * mask[pool]), kind="stable")]
     sizes = growing(max(size // 3, 1), min(len(pool), search.space.max_features), 12)
     best = judge.best_on_curves(curves(search, order[None], sizes))
-    return mask if best is None or judge.margins(best, mask[None], 2)[0] > 0 else best
+    return mask if best is None else _unless_clearly_worse(judge, mask, best)
 
 
-def refine(judge: Judge, mask: Bools, promising: Ints) -> None:
+def vote(judge: Judge, mask: Bools, promising: Ints) -> Bools:
+    """Find the best subset so far under many reweightings of the rows, and keep the usual columns.
+
+    The block losses are known already, so this costs one evaluation.
+    """
+    search, rng = judge.search, np.random.default_rng(judge.search.seed)
+    tried = search.history.masks(np.flatnonzero(np.isfinite(search.history.scores())).tolist())
+    losses = search.block_losses(tried)
+    weights = rng.dirichlet(np.ones(losses.shape[1]), N_VOTERS)
+    totals = np.einsum("cb,vb->vc", losses, weights) + judge.price(losses.mean(axis=1).min(), tried)
+    shares = tried[totals.argmin(axis=1)].mean(axis=0)
+    order = promising[np.argsort(-shares[promising], kind="stable")]
+    return _unless_clearly_worse(
+        judge, mask, search.space.prefixes(order, [round(shares.sum())])[0]
+    )
+
+
+def _unless_clearly_worse(judge: Judge, current: Bools, proposed: Bools) -> Bools:
+    fails = np.isinf(judge.search.evaluate(proposed[None])[0])
+    if fails or judge.margins(proposed, current[None], 2)[0] > 0:
+        return current
+    judge.search.choose(proposed)
+    return proposed
+
+
+def refine(judge: Judge, mask: Bools, promising: Ints) -> Bools:
     """Drop, add and swap single columns while that pays. Each step is named the winner."""
     search, space = judge.search, judge.search.space
     if mask.sum() > LARGEST_REFINED:
-        return
+        return mask
     for _ in range(MOST_ROUNDS):
         before, members = mask, promising[mask[promising]][::-1]
         mask = _take_best_moves(judge, mask, members, CAUTION_TO_DROP)
@@ -63,7 +89,8 @@ def refine(judge: Judge, mask: Bools, promising: Ints) -> None:
         ):
             mask = _swap(judge, mask, promising)
         if np.array_equal(mask, before) or not search.remaining:
-            return
+            break
+    return mask
 
 
 def _take_best_moves(judge: Judge, mask: Bools, columns: Ints, caution: float) -> Bools:
