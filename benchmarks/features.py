@@ -65,7 +65,7 @@ def table_of(name):
 def timed(work):
     """Warm seconds; a slow job is not repeated."""
     first = seconds(work, 1, warm=False)
-    return first if first > 2 else seconds(work, 1 if first > 0.3 else 3, warm=False)
+    return first if first > 6 else seconds(work, 1 if first > 0.3 else 3, warm=False)
 
 
 def per_evaluation(search):
@@ -135,7 +135,7 @@ def rankers(X, y, path):
 def estimators(X, y, path):
     rng = np.random.default_rng(0)
     for name, plain in PLAIN_MODELS.items():
-        count = 2 if name in ("forest", "boosting") or X.size > 10**5 else 16
+        count = 2 if name in ("forest", "boosting") or len(X) > 10_000 else 16
         masks = rng.random((count, X.shape[1])).argsort(axis=1) < X.shape[1] // 2
 
         def ours():

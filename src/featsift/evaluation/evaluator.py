@@ -24,6 +24,8 @@ from featsift.evaluation.workers import JoblibWorkers, Workers
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
 WAVE_SECONDS = 0.6
+# Unless a number of workers is asked for, a search shorter than their start does without them.
+PROCESS_START_SECONDS = 1.5
 MAX_CHUNK_OUTPUTS = 2**21
 
 
@@ -99,6 +101,9 @@ class Evaluator:
         self._stored = self._archive.load()
         self._workers: Workers | None = None
         self._seconds_each: float | None = None
+        self._seconds_spent = 0.0
+        needs_processes = scheduler is None and not self.job.has_fast_path
+        self._starts_here = needs_processes and n_jobs == -1 and not JoblibWorkers.have_started
 
     @property
     def n_evaluations(self) -> int:
@@ -188,8 +193,11 @@ class Evaluator:
         return array.astype(bool, copy=False)
 
     def _started(self) -> Workers:
+        if self._starts_here and self._seconds_spent > PROCESS_START_SECONDS:
+            self._starts_here, self._workers, self._seconds_each = False, None, None
         if self._workers is None:
-            self._workers = _start_workers(self.job, self.n_jobs, self.scheduler)
+            n_jobs = 1 if self._starts_here else self.n_jobs
+            self._workers = _start_workers(self.job, n_jobs, self.scheduler)
             weakref.finalize(self, self._workers.close)
         return self._workers
 
@@ -216,7 +224,9 @@ class Evaluator:
         chunks = [(masks[i : i + size], params[i : i + size]) for i in range(0, len(masks), size)]
         start = time.perf_counter()
         outcomes = [outcome for part in workers.run(chunks) for outcome in part]
-        self._seconds_each = (time.perf_counter() - start) / max(len(masks), workers.count)
+        seconds = time.perf_counter() - start
+        self._seconds_each = seconds / max(len(masks), workers.count)
+        self._seconds_spent += seconds
         return outcomes
 
 

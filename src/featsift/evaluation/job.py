@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
@@ -120,9 +121,15 @@ class Job:
     def fitted(self, template: Any, X: Any) -> Any:
         """Yield each fold's test rows, its fitted clone of `template`, and its test part of `X`."""
         labels, weights = self.data.labels, self.data.sample_weight
-        for train, test in self.given_folds:
-            own_weights = None if weights is None else weights[train]
-            model = fit_weighted(clone(template), X.take(train, axis=0), labels[train], own_weights)
+        for fold, (train, test) in enumerate(self.given_folds):
+            given = (
+                X.take(train, axis=0),
+                labels[train],
+                None if weights is None else weights[train],
+            )
+            # The first fold has checked these parameters.
+            with config_context(skip_parameter_validation=fold > 0):
+                model = fit_weighted(clone(template), *given)
             yield test, model, X.take(test, axis=0)
 
     @property

@@ -43,6 +43,8 @@ class Workers:
 
 class JoblibWorkers(Workers):
     task_seconds = 0.05
+    have_started = False
+    """joblib keeps its processes for a while, so a later search finds them running."""
     ahead = "2*n_jobs"
     """Tasks handed over in advance. Past its queue's length, loky fails noisily on Ctrl-C."""
     loss = "A worker died, perhaps for lack of memory; fewer jobs need less."
@@ -66,6 +68,7 @@ class JoblibWorkers(Workers):
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(prefix="featsift-"))
         path = Path(folder, "job")
         path.write_bytes(packed(job))
+        JoblibWorkers.have_started = True
         return _run, path, None
 
     def run(self, chunks: list[Chunk]) -> list[list[Outcome]]:

@@ -42,14 +42,17 @@ class SVDProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         expanded = self.expansion_.transform(X)
         self.mean_ = expanded.mean(axis=0)
         expanded -= self.mean_
-        # The triangle of a tall matrix has the same components, and needs no left vectors.
+        # The smaller of the two Gram matrices is much quicker to decompose than the table, and
+        # loses precision only in components too small to be kept.
         tall = len(expanded) > expanded.shape[1]
-        square = np.linalg.qr(expanded, mode="r") if tall else expanded
-        _, values, components = np.linalg.svd(square, full_matrices=False)
-        held = np.cumsum(values**2)
+        squares, vectors = np.linalg.eigh(expanded.T @ expanded if tall else expanded @ expanded.T)
+        squares = np.where(squares > 1e-13 * squares[-1], squares, 0)[::-1]
+        held = np.cumsum(squares)
         self.n_components_ = int(np.searchsorted(held, self.energy * held[-1])) + 1
-        self.singular_values_ = values[: self.n_components_]
-        kept = components[: self.n_components_]
+        self.singular_values_ = np.sqrt(squares[: self.n_components_])
+        kept = vectors.T[::-1][: self.n_components_]
+        if not tall:
+            kept = kept @ expanded / np.maximum(self.singular_values_, 1e-300)[:, None]
         largest = kept[np.arange(len(kept)), np.abs(kept).argmax(axis=1)]
         self.components_ = kept * np.sign(largest)[:, None]
         self.column_scores_ = self.expansion_.by_column(self.singular_values_**2 @ kept**2)
