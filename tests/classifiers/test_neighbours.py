@@ -12,6 +12,7 @@ COLUMN_KINDS = {
     "percent": lambda rng, n: rng.integers(101, size=n) / 100,
     "heavy": lambda rng, n: np.round(rng.pareto(0.5, n)).clip(0, 4e8) / 4e8,
     "below float32": lambda rng, n: 0.7 + rng.integers(9, size=n) * 1e-10,
+    "counts": lambda rng, n: (60_000 * rng.integers(2, size=n) + rng.integers(6, size=n)) / 60_005,
     "constant": lambda rng, n: np.zeros(n),
     "category": lambda rng, n: rng.integers(-1, 5, size=n),
 }
@@ -65,6 +66,7 @@ def test_equals_brute_force(kinds, n_rows, n_parts, k, power, repeats, seed):
     ("n_rows", "kinds"),
     [
         (2000, ["percent"] * 3),
+        (1500, ["below float32"] * 5 + ["category"]),
         (300, ["percent"] * 300),
         (600, ["smooth"] * 30),
         (600, ["thirds"] * 25 + ["category", "below float32", "heavy"]),

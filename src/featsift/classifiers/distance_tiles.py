@@ -1,6 +1,6 @@
 """Distances between tiles of 16 rows, in SIMD registers.
 
-A tile is a float32 array (columns, LANES), numeric columns first; unused lanes hold NaN. A strip
+A tile is a float array (columns, LANES), numeric columns first; unused lanes hold NaN. A strip
 is STRIP rows of one tile against all of another. numba does not keep such a block of sums in
 registers by itself, so the inner steps are written as LLVM vector code, which compiles for
 any processor.
@@ -29,7 +29,7 @@ _INDEX = ir.IntType(64)
 @kernel()
 def pack_tiles(by_column: Floats, columns: Ints, slots: Ints) -> Floats:
     """Gather (tiles, columns, LANES) from a (columns, rows) table. Slot -1 is an unused lane."""
-    tiles = np.empty((len(slots) // LANES, len(columns), LANES), np.float32)
+    tiles = np.empty((len(slots) // LANES, len(columns), LANES), by_column.dtype)
     for position in range(len(columns)):
         values = by_column[columns[position]]
         for tile in range(len(tiles)):
@@ -60,9 +60,14 @@ def _broadcast(builder: Any, array: Any, offset: Any, step: int) -> Any:
 
 
 def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
-    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{LANES}f32")
-    return builder.call(function, arguments)
+    kind = arguments[0].type
+    suffix, signature = (
+        f"v{LANES}{kind.element.intrinsic_name}",
+        ir.FunctionType(kind, [kind] * len(arguments)),
+    )
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"{name}.{suffix}"), arguments
+    )
 
 
 def _add_product(builder: Any, total: Any, own: Any, others: Any) -> Any:
@@ -79,7 +84,7 @@ def _add_absolute(builder: Any, total: Any, own: Any, others: Any) -> Any:
 
 
 def _add_mismatch(builder: Any, total: Any, own: Any, others: Any) -> Any:
-    size, one = _call(builder, "llvm.fabs", builder.fsub(own, others)), _FLOATS([1.0] * LANES)
+    size, one = _call(builder, "llvm.fabs", builder.fsub(own, others)), total.type([1.0] * LANES)
     return builder.fadd(total, builder.select(builder.fcmp_ordered("<", one, size), one, size))
 
 
@@ -92,8 +97,14 @@ def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
     ]
 
 
-def _zeros(builder: Any) -> list[Any]:
-    return [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(STRIP)]
+def _zeros(builder: Any, tiles: Any) -> list[Any]:
+    zero = ir.VectorType(tiles.data.type.pointee, LANES)(None)
+    return [cgutils.alloca_once_value(builder, zero) for _ in range(STRIP)]
+
+
+def _as_float32(builder: Any, total: Any) -> Any:
+    value = builder.load(total)
+    return value if value.type == _FLOATS else builder.fptrunc(value, _FLOATS)
 
 
 def _accumulate(
@@ -132,7 +143,7 @@ def _strip_distances(
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         tiles, a, row, b, n_numeric, power, out = _arrays(context, builder, signature, values)
         n_columns = builder.extract_value(tiles.shape, 1)
-        totals, sums = _zeros(builder), _zeros(builder)
+        totals, sums = _zeros(builder, tiles), _zeros(builder, tiles)
         ends = {
             each: builder.select(
                 builder.icmp_signed("==", power, _INDEX(each)), n_numeric, _INDEX(0)
@@ -150,8 +161,8 @@ def _strip_distances(
                 _accumulate(builder, tiles, (a, row, b), first, last, add, sums)
                 for total, part in zip(totals, sums, strict=True):
                     builder.store(builder.fadd(builder.load(total), builder.load(part)), total)
-                    builder.store(_FLOATS(None), part)
-        _store(builder, out, [builder.load(total) for total in totals])
+                    builder.store(part.allocated_type(None), part)
+        _store(builder, out, [_as_float32(builder, total) for total in totals])
         return context.get_dummy_value()
 
     return types.void(tiles, *[types.int64] * 5, out), generate
@@ -167,14 +178,14 @@ def _strip_by_products(
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         tiles, a, row, b, norms, bounds, out = _arrays(context, builder, signature, values)
-        sums, n_columns = _zeros(builder), builder.extract_value(tiles.shape, 1)
+        sums, n_columns = _zeros(builder, tiles), builder.extract_value(tiles.shape, 1)
         _accumulate(builder, tiles, (a, row, b), _INDEX(0), n_columns, _add_product, sums)
         own, other = builder.add(builder.mul(a, _INDEX(LANES)), row), builder.mul(b, _INDEX(LANES))
         other_norms, other_bounds = _load(builder, norms, other), _load(builder, bounds, other)
         distances, near = [], ir.VectorType(ir.IntType(1), LANES)(None)
         for step, total in enumerate(sums):
             both = builder.fadd(_broadcast(builder, norms, own, step), other_norms)
-            distances.append(builder.fsub(both, builder.load(total)))
+            distances.append(builder.fsub(both, _as_float32(builder, total)))
             bound = _larger(builder, _broadcast(builder, bounds, own, step), other_bounds)
             near = builder.or_(near, builder.fcmp_ordered("<=", distances[-1], bound))
         bits = builder.bitcast(near, ir.IntType(LANES))

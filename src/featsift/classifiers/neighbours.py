@@ -1,10 +1,12 @@
 """Exact nearest neighbours on any subset of a table's columns.
 
 Distances are computed in float32, a tile at a time, and once per pair. Tiles whose bounding boxes
-are too far apart are skipped. Where there are too many dimensions for that, dot products
-speed up the sums. Where rounding could change a row's k nearest, the float64
-distances decide, and equal ones go to the lower row number.
+are too far apart are skipped; with too many dimensions for that, dot products speed up the sums.
+Where rounding could change a row's k nearest, the float64 distances decide, and equal ones go to
+the lower row number. If that happens all the time, the tiles are float64 too.
 """
+
+from functools import cached_property
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -65,6 +67,10 @@ class NeighbourIndex:
         is_reference = np.arange(len(rows)) >= len(queries)
         return self._search(masks, rows, is_reference, len(queries), k, power)
 
+    @cached_property
+    def _precise(self) -> Floats:
+        return np.array(self._table.by_row.T, order="C")
+
     def _mask(self, columns: Ints) -> Bools:
         masks = np.zeros((1, len(self._table.categorical)), dtype=bool)
         masks[0, columns] = True
@@ -75,14 +81,23 @@ class NeighbourIndex:
     ) -> Ints:
         out = np.empty((len(masks), n_queries, k), np.int32)
         rows, parts = rows.astype(np.int32), parts.astype(np.int32)
-        _search_many(self._table, np.array(masks, order="C"), rows, parts, int(power), out)
+        masks, table, done = np.array(masks, order="C"), self._table, 0
+        while done < len(masks):
+            done += _search_many(
+                table, table.by_column, masks[done:], rows, parts, int(power), out[done:]
+            )
+            if done < len(masks):
+                one = slice(done, done + 1)
+                done += _search_many(
+                    table, self._precise, masks[one], rows, parts, int(power), out[one]
+                )
         return out
 
 
 @kernel(inner=True, fastmath={"nsz", "contract"})
 def _boxes(tiles: Floats) -> Floats:
     """Each tile's lowest and highest values, as (2, columns, tiles)."""
-    boxes = np.empty((2, tiles.shape[1], len(tiles)), np.float32)
+    boxes = np.empty((2, tiles.shape[1], len(tiles)), tiles.dtype)
     for tile in range(len(tiles)):
         for column in range(tiles.shape[1]):
             low = high = tiles[tile, column, 0]
@@ -111,6 +126,7 @@ def _box_gaps(boxes: Floats, a: int, first: int, n_numeric: int, power: int, gap
 @kernel(inner=True)
 def _sweep(
     table: Columns,
+    by_column: Floats,
     columns: Ints,
     by_kind: Ints,
     n_numeric: int,
@@ -122,8 +138,11 @@ def _sweep(
     gap: float,
     by_part: bool,
 ) -> Ints:
-    """Return the keys of the `k` nearest rows, for each slot of the query tiles."""
-    tiles = pack_tiles(table.by_column, by_kind, slot_rows)
+    """Return the keys of the `k` nearest rows, for each slot of the query tiles.
+
+    Return none if float32 cannot tell many of the rows apart.
+    """
+    tiles = pack_tiles(by_column, by_kind, slot_rows)
     n_tiles, mutual = len(tiles), n_query_tiles == len(tiles)
     margins, row_slack, exact = error_margins(table, by_kind, n_numeric, tiles, power)
     norms, skips = row_slack[:0], n_tiles > 4 * NEAR_TILES and not gap
@@ -142,11 +161,16 @@ def _sweep(
     gaps, distances = np.zeros(n_tiles, np.float32), np.empty(STRIP * LANES, np.float32)
     distance_bits, by_row, categorical = distances.view(np.int32), table.by_row, table.categorical
 
+    left_out = np.full((len(keys), 2), np.inf)
+    patience = 2 * len(slot_rows) + 20_000 if tiles.itemsize == 4 else 2**62
+
     for step in range(n_query_tiles * (2 if mutual else 1)):
         a, first, last = step % n_query_tiles, n_query_tiles, n_tiles
         if mutual:
             near = min(a + NEAR_TILES, n_tiles)
             first, last = (a, near) if step < n_tiles else (near, n_tiles)
+        if patience < 0:
+            return keys[:0]
         n_others, nearest = last - first, 0
         if skips:
             _box_gaps(boxes, a, first, n_numeric, power, gaps[:n_others])
@@ -193,10 +217,20 @@ def _sweep(
                             ):
                                 n_safe += 1
                             row = slot_rows[seeker]
-                            settle(
-                                by_row, categorical, columns, power, row, keys, seeker, key, n_safe
+                            farthest = settle(
+                                by_row,
+                                categorical,
+                                columns,
+                                power,
+                                row,
+                                keys,
+                                seeker,
+                                key,
+                                n_safe,
+                                left_out,
                             )
                             bound = widened(keys[seeker, k - 1], margins, row_slack[seeker])
+                            patience -= 1 if 0 < 2 * farthest < bound else 0
                         bounds[seeker] = bound
             if changed and skips:
                 for tile in (a, b):
@@ -209,9 +243,12 @@ def _sweep(
 
 @kernel()
 def _search_many(
-    table: Columns, masks: Bools, rows: Ints, parts: Ints, power: int, out: Ints
-) -> None:
-    """Fill `out` (masks, queries, k). The queries come first in `rows`, or are all of them."""
+    table: Columns, by_column: Floats, masks: Bools, rows: Ints, parts: Ints, power: int, out: Ints
+) -> int:
+    """Fill `out` (masks, queries, k). The queries come first in `rows`, or are all of them.
+
+    Return how many masks were done before one that needs `by_column` in float64.
+    """
     _, n_queries, k = out.shape
     found, n_parts = np.empty((len(rows), k), np.int32), 0
     for part in parts:
@@ -234,8 +271,8 @@ def _search_many(
                 n_placed += 1
         ordered = by_kind[:n_columns]
 
-        source = merge_copies(table.by_row, table.by_column, columns, rows, parts, k, found)
-        gap = typical_gap(table.by_column, ordered, n_numeric, rows, power)
+        source = merge_copies(table.by_row, columns, rows, parts, k, found)
+        gap = typical_gap(by_column, ordered, n_numeric, rows, power)
         # Where no tile could be skipped by its box, tiles of one part each let those be skipped.
         by_part = n_queries < len(rows) or (gap > 0 and n_parts <= MOST_FOLDS)
         slots = np.full(3 * len(rows) + MOST_FOLDS * LANES, -1, np.int32)
@@ -248,7 +285,7 @@ def _search_many(
                     parts[position] == part or not by_part
                 )
             n_slots = arrange(
-                table.by_column,
+                by_column,
                 ordered,
                 n_numeric,
                 rows,
@@ -266,6 +303,7 @@ def _search_many(
 
         keys = _sweep(
             table,
+            by_column,
             columns,
             ordered,
             n_numeric,
@@ -277,6 +315,8 @@ def _search_many(
             gap,
             by_part,
         )
+        if n_query_tiles and not len(keys):
+            return candidate
         for slot in range(len(keys)):
             if slots[slot] >= 0:
                 for rank in range(k):
@@ -285,3 +325,4 @@ def _search_many(
             answered = position if source[position] < 0 else source[position]
             for rank in range(k):
                 out[candidate, position, rank] = found[answered, rank]
+    return len(masks)

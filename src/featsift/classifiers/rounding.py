@@ -1,6 +1,6 @@
 """How far float32 distances may be off, and the float64 distances that settle close calls."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,8 @@ ROW_BITS = 0xFFFFFFFF
 COARSE = 2.0**-11
 BLOCK_CELLS = 2**18
 
+Whole: TypeAlias = Any
+"""An integer of whichever width numba infers."""
 Margins = tuple[np.float32, np.float32, np.float32]
 
 
@@ -64,7 +66,7 @@ def exact_distance(
 
 
 @kernel(inline="always")
-def widened(key: int, margins: Margins, row_slack: np.float32) -> np.float32:
+def widened(key: Whole, margins: Margins, row_slack: np.float32) -> np.float32:
     """The largest float32 distance whose true value may still be as small as this key's.
 
     Two error bounds hold, so the tighter one is used. The first allows for rounding the inputs of
@@ -85,19 +87,30 @@ def settle(
     power: int,
     row: int,
     keys: Ints,
-    slot: int,
-    evicted: int,
+    slot: Whole,
+    evicted: Whole,
     n_safe: int,
-) -> None:
-    """Keep `evicted` in place of one of `keys[slot, n_safe:]`, if that is truly the farthest."""
-    k, worst, worst_row, worst_distance = keys.shape[1], -1, -1, -1.0
-    for rank in range(n_safe, k + 1):
-        other = (keys[slot, rank] if rank < k else evicted) & ROW_BITS
+    left_out: Floats,
+) -> float:
+    """Keep `evicted` in place of one of `keys[slot, n_safe:]`, if that is truly the farthest.
+
+    Return the distance of the one left out. `left_out` remembers the last such as
+    (distance, row), since whatever is beyond that needs no comparing.
+    """
+    worst_row = evicted & ROW_BITS
+    worst_distance = exact_distance(X, categorical, columns, row, worst_row, power)
+    if (worst_distance, float(worst_row)) > (left_out[slot, 0], left_out[slot, 1]):
+        return worst_distance
+    k = worst = keys.shape[1]
+    for rank in range(n_safe, k):
+        other = keys[slot, rank] & ROW_BITS
         distance = exact_distance(X, categorical, columns, row, other, power)
         if distance > worst_distance or (distance == worst_distance and other > worst_row):
             worst, worst_row, worst_distance = rank, other, distance
     for rank in range(worst, k):
         keys[slot, rank] = keys[slot, rank + 1] if rank + 1 < k else evicted
+    left_out[slot, 0], left_out[slot, 1] = worst_distance, worst_row
+    return worst_distance
 
 
 @kernel(inner=True)
@@ -105,12 +118,14 @@ def error_margins(
     table: Columns, columns: Ints, n_numeric: int, tiles: Floats, power: int
 ) -> tuple[Margins, Floats, bool]:
     """The terms of `widened`, and whether float32 is exact anyway."""
-    row_slack = np.full(len(tiles) * LANES, 1e-30, np.float32)
-    slack, exact = 1e-30, len(columns) < 2**18
+    row_slack = np.full(len(tiles) * LANES, 1e-37, np.float32)
+    slack, exact = 1e-37, len(columns) < 2**18
     rounding, fine_rounding = (2.0**-27, 2.0**-34) if power == 2 else (2.0**-21, 2.0**-21)
     for position in range(n_numeric):
         column = columns[position]
         exact &= table.exact[column]
+        if tiles.itemsize == 8:
+            continue
         slack += rounding * table.largest[column] * (table.largest[column] if power == 2 else 1)
         if not table.coarse[column]:
             for tile in range(len(tiles)):

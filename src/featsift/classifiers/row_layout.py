@@ -13,11 +13,12 @@ SAMPLED_ROWS = 32
 FEW_ROWS = 400
 # In many dimensions, even the nearest of a few rows is at this share of the mean distance.
 DIFFUSE = 0.2
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel(inner=True)
 def merge_copies(
-    by_row: Floats, by_column: Floats, columns: Ints, rows: Ints, parts: Ints, k: int, found: Ints
+    by_row: Floats, columns: Ints, rows: Ints, parts: Ints, k: int, found: Ints
 ) -> Ints:
     """Set aside rows that repeat others on `columns` and can be nobody's neighbour.
 
@@ -25,12 +26,14 @@ def merge_copies(
     position in `rows`, itself if it must be searched, a position with the same answer, or -1 if
     the answer has been written to `found`.
     """
-    by_row_number = np.zeros(by_column.shape[1], np.uint32)
-    for column in columns:
-        bits = by_column[column].view(np.uint32)
-        for row in range(len(bits)):
-            mixed = np.uint32((by_row_number[row] ^ bits[row]) * np.uint32(0x9E3779B1))
-            by_row_number[row] = mixed ^ (mixed >> np.uint32(15))
+    bits, hashes = by_row.view(np.uint64), np.empty(len(rows), np.uint64)
+    for position in range(len(rows)):
+        total = np.uint64(0)
+        for column in columns:
+            cell = bits[np.uint32(rows[position]), np.uint32(column)] + np.uint64(column)
+            cell = (cell ^ (cell >> np.uint64(32))) * _SCRAMBLE
+            total += cell ^ (cell >> np.uint64(29))
+        hashes[position] = (total * _SCRAMBLE) >> np.uint64(32)
     size = 2
     while size < 2 * len(rows):
         size *= 2
@@ -41,10 +44,10 @@ def merge_copies(
     for position in range(len(rows)):
         row = rows[position]
         source[position] = position
-        bucket = np.int64(by_row_number[row]) & (size - 1)
+        bucket = np.int64(hashes[position]) & (size - 1)
         while first_copy[bucket] >= 0:
             other = rows[first_copy[bucket]]
-            same = by_row_number[other] == by_row_number[row]
+            same = hashes[first_copy[bucket]] == hashes[position]
             if same:
                 for column in columns:
                     same &= by_row[other, column] == by_row[row, column]
@@ -86,7 +89,7 @@ def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, po
         strip_distances(tiles, first // LANES, first % LANES, 0, n_numeric, power, distances)
         for pair in range(len(distances)):
             nearest[pair % LANES] = min(nearest[pair % LANES], distances[pair])
-            total += distances[pair]
+            total += float(distances[pair])
     gap = 0.0
     for distance in nearest:
         gap += distance / LANES
@@ -101,16 +104,16 @@ def _widest_cut(
     sample = np.empty(min(len(members), SAMPLED_ROWS), np.uint32)
     for i in range(len(sample)):
         sample[i] = rows[members[i * len(members) // len(sample)]]
-    best, best_spread, cut = 0, np.float32(-1), 0.0
+    best, best_spread, cut = 0, -1.0, 0.0
     for position in range(len(columns)):
         values = by_column[columns[position]]
-        reach = np.float32(1e9 if position < n_numeric else 1)
-        origin, total, squares = values[sample[0]], np.float32(0), np.float32(0)
+        reach = 1e30 if position < n_numeric else 1.0
+        origin, total, squares = values[sample[0]], 0.0, 0.0
         for row in sample:
             offset = max(-reach, min(reach, values[row] - origin))
             total += offset
             squares += offset * offset
-        spread = squares - total * total / np.float32(len(sample))
+        spread = squares - total * total / len(sample)
         if spread > best_spread:
             best, best_spread, cut = columns[position], spread, origin + total / len(sample)
     return best, cut
