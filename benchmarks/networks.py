@@ -2,17 +2,10 @@
 
     python benchmarks/networks.py [evaluators] [cnn] [anfis] [memory] [accuracy] [gpu]
 
-With no argument, every part runs. The ANFIS peer needs an environment of its own:
-
-    python -m venv ../peers-anfis && ../peers-anfis/bin/pip install anfis-toolbox
-
-Set ANFIS_PYTHON to its interpreter if it is elsewhere.
+With no argument, every part runs. The anfis part needs anfis-toolbox.
 """
 
-import json
-import os
 import resource
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -33,17 +26,6 @@ from featsift.errors import OptionError
 from featsift.tables import Encoder
 
 layers = keras.layers
-PEER = Path(os.environ.get("ANFIS_PYTHON", "../peers-anfis/bin/python"))
-PEER_SCRIPT = """
-import json, sys, time
-import numpy as np
-from anfis_toolbox import ANFISClassifier
-X, y, X_test, y_test = map(np.array, json.load(sys.stdin))
-ANFISClassifier(n_mfs=2, epochs=1).fit(X, y)
-start = time.perf_counter()
-model = ANFISClassifier(n_mfs=int(sys.argv[1]), random_state=0).fit(X, y)
-print(json.dumps([time.perf_counter() - start, float(np.mean(model.predict(X_test) == y_test))]))
-"""
 
 
 def rows_of(name, n_rows=None):
@@ -144,6 +126,8 @@ def cnn():
 
 
 def anfis_against_peer(table, n_rows, n_columns, n_memberships):
+    from anfis_toolbox import ANFISClassifier
+
     rows = rows_of(table, n_rows)
     # The peer has a rule for every combination of memberships, so it can take only a few columns.
     train, test = split(rows)
@@ -151,10 +135,10 @@ def anfis_against_peer(table, n_rows, n_columns, n_memberships):
     strengths = f_classif(rows.X[train][:, varying], rows.y[train])[0]
     columns = varying[np.argsort(-strengths)[:n_columns]]
     X, y = scale(rows.X[:, columns], np.zeros(n_columns, dtype=bool), "minmax"), rows.y
-    sent = json.dumps([part.tolist() for part in (X[train], y[train], X[test], y[test])])
-    command = [PEER, "-c", PEER_SCRIPT, str(n_memberships)]
-    answer = subprocess.run(command, input=sent, capture_output=True, text=True, check=True)
-    baseline, peer_accuracy = json.loads(answer.stdout)
+    ANFISClassifier(n_mfs=2, epochs=1).fit(X[train], y[train])
+    peer = ANFISClassifier(n_mfs=n_memberships, random_state=0)
+    baseline = seconds(lambda: peer.fit(X[train], y[train]), 1, warm=False)
+    peer_accuracy = np.mean(peer.predict(X[test]) == y[test])
     ours = CLASSIFIERS.get("anfis")()
     fast = seconds(lambda: ours.fit(X[train], y[train]))
     return {
@@ -173,9 +157,6 @@ def anfis():
     rows = rows_of("nsl-kdd")
     whole = seconds(lambda: model("anfis", rows).fit(rows.X, rows.y))
     show("Fitting anfis on NSL-KDD 20%", [{"rows": len(rows.y), "seconds": whole}])
-    if not PEER.exists():
-        print(f"\nNo interpreter at {PEER}, so anfis-toolbox is left out.")
-        return
     cases = [("Wine", None, 5, 3), ("BreastEW", None, 5, 3), ("nsl-kdd", 2000, 5, 3)]
     show("anfis against anfis-toolbox, defaults", [anfis_against_peer(*each) for each in cases])
 

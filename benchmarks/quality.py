@@ -6,6 +6,7 @@ the chosen columns and score the test part. Classes under 10 rows are dropped.
 
 import argparse
 import time
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -44,8 +45,8 @@ def choose(selector, judge, X, y):
     return FeatureSelector(selector, estimator=judge, scoring="accuracy").fit(X, y).get_support()
 
 
-def measure(name, selectors, judges, first_seed):
-    for X, X_test, y, y_test in splits(name, first_seed):
+def measure(name, selectors, judges, options):
+    for X, X_test, y, y_test in islice(splits(name, options.first_seed), options.most_seeds):
         for selector in selectors:
             mask = None
             for judge in judges:
@@ -64,6 +65,7 @@ def main():
     parser.add_argument("--selectors", default="auto,all,boruta")
     parser.add_argument("--judges", default="knn,forest")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--most-seeds", type=int, default=5)
     options = parser.parse_args()
     tables, selectors, judges = (
         text.split(",") for text in (options.tables, options.selectors, options.judges)
@@ -71,7 +73,7 @@ def main():
     X, _, y, _ = next(splits("Wine", 0))
     for judge in judges:
         choose("auto", judge, X, y)  # Compiling is not part of a selection's time.
-    rows = [row for name in tables for row in measure(name, selectors, judges, options.first_seed)]
+    rows = [row for name in tables for row in measure(name, selectors, judges, options)]
     runs = pd.DataFrame(
         rows, columns=["table", "judge", "selector", "accuracy", "columns", "seconds"]
     )

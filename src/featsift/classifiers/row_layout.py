@@ -84,7 +84,7 @@ def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, po
     for i in range(len(sample)):
         sample[i] = rows[i * len(rows) // len(sample)]
     tiles, distances = pack_tiles(by_column, columns, sample), np.empty(STRIP * LANES, np.float32)
-    nearest, total = np.full(LANES, np.inf, np.float32), 0.0
+    nearest, total = np.full(LANES, np.inf), 0.0
     for first in range(LANES, len(sample), STRIP):
         strip_distances(tiles, first // LANES, first % LANES, 0, n_numeric, power, distances)
         for pair in range(len(distances)):
@@ -92,7 +92,7 @@ def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, po
             total += float(distances[pair])
     gap = 0.0
     for distance in nearest:
-        gap += distance / LANES
+        gap += float(distance) / LANES
     return gap if gap > DIFFUSE * total / (LANES * (len(sample) - LANES)) else 0.0
 
 
