@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.classifiers import anfis_learning as learning
@@ -86,9 +87,11 @@ class ANFISClassifier(Classifier):
     def _fit(self, rows: Rows) -> None:
         self._check_options()
         self.layout_ = lay_out(rows.X, rows.categorical, self.scaling)
-        self.system_, self.temperature_, self.validation_error_ = self._learn(
-            to_inputs(rows.X, self.layout_), rows, np.arange(len(rows.y))
-        )
+        # numpy and scipy each have BLAS threads, which slow each other down when they alternate.
+        with threadpool_limits(1, "blas"):
+            self.system_, self.temperature_, self.validation_error_ = self._learn(
+                to_inputs(rows.X, self.layout_), rows, np.arange(len(rows.y))
+            )
         self.n_rules_ = len(self.system_["consequents"])
 
     def _learn(self, inputs: Inputs, rows: Rows, among: Ints) -> tuple[System, float, float | None]:
