@@ -25,9 +25,10 @@ ONLY ?= evaluator rankers quality reading studies networks features
 bench: .venv-peers/.ready
 	set -e; for name in $(ONLY); do .venv-peers/bin/python benchmarks/$$name.py; done
 
-# Rewrites the pins from the versions in the development environment.
+# Rewrites the pins from the versions in the development environment. opfunu, which mealpy needs,
+# is left out because its newest release does not install on Python 3.13.
 constraints: $(VENV)/.dev
-	$(BIN)/python -m pip freeze --exclude-editable --exclude uv > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude uv --exclude opfunu > constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
