@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import KFold
 
+from featsift.classifiers import KNNClassifier
+from featsift.classifiers.base import Rows
 from featsift.classifiers.devices import jax_device
 from featsift.errors import OptionError
 
@@ -58,3 +61,18 @@ def test_a_missing_gpu_is_a_clear_error():
 def test_an_unknown_device_is_refused():
     with pytest.raises(OptionError, match="Choose from: cpu, gpu"):
         jax_device("cuda")
+
+
+def test_knn_predicts_the_same_through_jax(monkeypatch):
+    monkeypatch.setattr(
+        "featsift.classifiers.neighbours_jax.jax_device", lambda _: jax_device("cpu")
+    )
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(4, size=(120, 6)).astype(float), rng.integers(3, size=120)
+    rows = Rows(X, np.arange(6) == 2, y, 3, np.ones(120))
+    folds, masks = list(KFold(3).split(X)), rng.random((5, 6)) < 0.7
+    compiled, through_jax = (
+        KNNClassifier(device=device).batch_predictor(rows, folds)(masks, [{}] * 5)
+        for device in ("cpu", "gpu")
+    )
+    assert np.array_equal(compiled, through_jax)
