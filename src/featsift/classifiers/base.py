@@ -99,9 +99,7 @@ class Model(BaseEstimator):
         classifies = is_classifier(self)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        categorical = np.zeros(X.shape[1], dtype=bool)
-        if self.categorical_features is not None and len(self.categorical_features):
-            categorical[np.asarray(self.categorical_features)] = True
+        categorical = categorical_mask(self.categorical_features, X.shape[1])
         if classifies:
             check_classification_targets(y)
             self.classes_, codes = np.unique(y, return_inverse=True)
@@ -132,8 +130,9 @@ class Classifier(ClassifierMixin, Model):
         return np.asarray(self.classes_[best])
 
 
-def softmax(margins: Floats, axis: int = -1) -> Floats:
-    shares: Floats = margins - margins.max(axis=axis, keepdims=True)
-    np.exp(shares, out=shares)
-    shares /= shares.sum(axis=axis, keepdims=True)
-    return shares
+def categorical_mask(categorical_features: Any, n_columns: int) -> Bools:
+    """One flag per column, from a boolean mask, positions or None."""
+    mask = np.zeros(n_columns, dtype=bool)
+    if categorical_features is not None and len(categorical_features):
+        mask[np.asarray(categorical_features)] = True
+    return mask

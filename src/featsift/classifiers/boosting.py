@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from featsift.arrays import Floats, Ints
-from featsift.classifiers.base import Classifier, Regressor, Rows, softmax
+from featsift.classifiers.base import Classifier, Regressor, Rows
 from featsift.classifiers.tree_growing import grow, leaves
 from featsift.classifiers.tree_model import Tree, TreeModel
 
@@ -94,7 +95,7 @@ class _Boosting(TreeModel):
         if n_classes == 2:
             second = 0.5 + 0.5 * np.tanh(sums / 2)
             return np.hstack([1 - second, second])
-        return softmax(sums) if n_classes else sums
+        return softmax(sums, axis=1) if n_classes else sums
 
 
 def _truth(y: Any, n_classes: int) -> Floats:

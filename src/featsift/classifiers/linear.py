@@ -5,9 +5,10 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
-from featsift.classifiers.base import Classifier, Model, Regressor, Rows, softmax
+from featsift.classifiers.base import Classifier, Model, Regressor, Rows
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.compiling import kernel
 from featsift.errors import OptionError

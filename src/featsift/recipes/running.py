@@ -27,14 +27,14 @@ from featsift.recipes.report import write_report
 from featsift.recipes.trial import Scored, Trial
 from featsift.registry import load_object
 from featsift.runs import diagnostics
-from featsift.runs.folder import RESULT, folder_for, jsonable
+from featsift.runs.folder import folder_for, jsonable
 from featsift.runs.identity import fingerprint
 from featsift.runs.protocol import Protocol
-from featsift.runs.result import Result
+from featsift.runs.result import Result, layout_of
 from featsift.runs.screening import screened
 from featsift.runs.study import StageProgress
 from featsift.selectors.options import Options
-from featsift.tables import Table, column_kinds, read_test
+from featsift.tables import Table, read_test
 from featsift.tables.reading import Paths
 
 logger = logging.getLogger(__name__)
@@ -110,10 +110,7 @@ def run_recipe(
         return attempt.run(Archive(), None, progress, command)
     with folder.claim(identity) as archive:
         if folder.finished:
-            logger.info("This run had already finished in %s.", folder.path)
-            summary = folder.read(RESULT)
-            folder.write(RESULT, summary | {"replayed": summary["evaluations"]})
-            result = Result.open(folder)
+            result = Result.of_repeat(folder)
         else:
             result = attempt.run(archive, folder.path / STAGES, progress, command)
             result.save(folder)
@@ -231,11 +228,7 @@ class _Attempt:
         details = diagnostics.prediction_details(headline.held, classes.tolist())
         history = searches[0].history if searches else History(protocol.data.columns)
         details |= first.plots | {"command": command, "columns": history.columns}
-        first.model.layout_ = {
-            "kinds": column_kinds(table.X[first.model.columns]),
-            "source": jsonable(table.source),
-            "target": str(table.y.name),
-        }
+        first.model.layout_ = layout_of(table, first.model.columns)
         is_held_out = np.isin(np.arange(len(protocol.data)), protocol.parts[0][1])
         names = np.array([first.merged_labels.get(each, each) for each in protocol.data.classes])
         labels = pd.DataFrame({"target": names[protocol.data.y], "held_out": is_held_out})

@@ -24,12 +24,12 @@ from featsift.runs.protocol import (
     stored_json,
     unpacked,
 )
-from featsift.runs.result import Result
+from featsift.runs.result import Result, layout_of
 from featsift.runs.store import SEARCH
 from featsift.selectors import method_name
 from featsift.selectors.engine import Selection, select
 from featsift.selectors.options import Options
-from featsift.tables import Table, column_kinds
+from featsift.tables import Table
 
 # Called with the stage's name, the candidates it has scored, and its budget.
 StageProgress = Callable[[str, int, int], None]
@@ -57,11 +57,7 @@ class Attempt:
             protocol.final, options, archive.within(SEARCH), partial(self.progress, "Searching")
         )
         model = fitted(selection, protocol.final, options)
-        model.layout_ = {
-            "kinds": column_kinds(table.X[model.columns]),
-            "source": jsonable(table.source),
-            "target": str(table.y.name),
-        }
+        model.layout_ = layout_of(table, model.columns)
         if len(protocol.final) > getattr(model.estimator, "max_rows", np.inf):
             self.notes.append(
                 f"The model was fitted on a sample of about {model.estimator.max_rows:,} rows."

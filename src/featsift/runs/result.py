@@ -20,10 +20,19 @@ from featsift.evaluation.held_out import fit_model
 from featsift.evaluation.history import History
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.runs.export import table_writers, write_by_extension, write_parquet
-from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading, to_json, write_text
+from featsift.runs.folder import (
+    FORMAT,
+    MANIFEST,
+    RESULT,
+    RunFolder,
+    jsonable,
+    reading,
+    to_json,
+    write_text,
+)
 from featsift.runs.model_files import load_model, save_model
 from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
-from featsift.tables import column_kinds, read_features
+from featsift.tables import Table, column_kinds, read_features
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +55,14 @@ class Result:
     @classmethod
     def open(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> "Result":
         return cls(folder.read(RESULT), folder.read(DETAILS), folder.path, trust)
+
+    @classmethod
+    def of_repeat(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> "Result":
+        """Answer a repeated run from its finished folder, and record that nothing was redone."""
+        logger.info("This run had already finished in %s.", folder.path)
+        summary = folder.read(RESULT)
+        folder.write(RESULT, summary | {"replayed": summary["evaluations"]})
+        return cls.open(folder, trust)
 
     @classmethod
     def of_attempt(
@@ -221,6 +238,12 @@ def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
     if folder.kind == "comparison":
         raise RunFolderError(f"{path} holds a {folder.kind}, which has no single subset and model.")
     return Result.open(folder, trust)
+
+
+def layout_of(table: Table, columns: list[str]) -> dict[str, Any]:
+    """What `predict` needs to read new rows as the training rows were read."""
+    kinds = column_kinds(table.X[columns])
+    return {"kinds": kinds, "source": jsonable(table.source), "target": str(table.y.name)}
 
 
 def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:

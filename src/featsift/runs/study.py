@@ -1,6 +1,5 @@
 """A study: hold rows out, select on the rest, record everything, and report honestly."""
 
-import logging
 import os
 import time
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from featsift.errors import OptionError
 from featsift.evaluation.archive import Archive
 from featsift.runs.attempt import Attempt, StageProgress
 from featsift.runs.feature_selector import options_from
-from featsift.runs.folder import RESULT, folder_for
+from featsift.runs.folder import folder_for
 from featsift.runs.identity import describe_options, fingerprint
 from featsift.runs.protocol import (
     Protocol,
@@ -23,8 +22,6 @@ from featsift.selectors import method_name
 from featsift.tables import Table
 
 __all__ = ["Interrupted", "StageProgress", "Study"]
-
-logger = logging.getLogger(__name__)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -121,10 +118,7 @@ class Study:
         else:
             with folder.claim(identity) as archive:
                 if folder.finished:
-                    logger.info("This run had already finished in %s.", folder.path)
-                    summary = folder.read(RESULT)
-                    folder.write(RESULT, summary | {"replayed": summary["evaluations"]})
-                    return Result.open(folder, trust=_own_packages(options.estimator))
+                    return Result.of_repeat(folder, trust=_own_packages(options.estimator))
                 result = attempt.run(archive, command)
                 result.save(folder)
         if result.summary["interrupted"]:

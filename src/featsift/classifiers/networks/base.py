@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from featsift.arrays import Array, Bools, Floats, Folds, Ints
-from featsift.classifiers.base import BatchPredictor, Classifier, Rows
+from featsift.classifiers.base import BatchPredictor, Classifier, Rows, categorical_mask
 from featsift.classifiers.devices import DEVICES, jax_device
 from featsift.classifiers.networks.blueprint import OPTIMIZERS, SCHEDULES, Blueprint, Member
 from featsift.classifiers.networks.inputs import MAX_CATEGORIES, Preparation, prepare, to_values
@@ -209,9 +209,7 @@ class Network(Classifier):
                 f"The labels {unknown.tolist()} are not among this network's classes, "
                 f"{self.classes_.tolist()}. Give every class to the first call, or fit again."
             )
-        categorical = np.zeros(X.shape[1], dtype=bool)
-        if self.categorical_features is not None and len(self.categorical_features):
-            categorical[np.asarray(self.categorical_features)] = True
+        categorical = categorical_mask(self.categorical_features, X.shape[1])
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
         rows = Rows(X, categorical, np.searchsorted(self.classes_, y), len(self.classes_), weights)
         if not fitted:

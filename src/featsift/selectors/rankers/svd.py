@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featsift.arrays import Floats
-from featsift.classifiers.base import Rows
+from featsift.classifiers.base import Rows, categorical_mask
 from featsift.errors import OptionError
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.expansion import Expansion
@@ -35,9 +35,7 @@ class SVDProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def fit(self, X: Any, y: Any = None) -> "SVDProjection":
         _check_energy(self.energy)
         X = validate_data(self, X, dtype=np.float64)
-        categorical = np.zeros(X.shape[1], dtype=bool)
-        if self.categorical_features is not None and len(self.categorical_features):
-            categorical[np.asarray(self.categorical_features)] = True
+        categorical = categorical_mask(self.categorical_features, X.shape[1])
         self.expansion_ = Expansion.fit(X, categorical)
         expanded = self.expansion_.transform(X)
         self.mean_ = expanded.mean(axis=0)
