@@ -1,6 +1,7 @@
 """What the benchmarks share: the tables, a timer and a printer."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -43,6 +44,27 @@ def seconds(work, repeats=3, warm=True):
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, which peers catch."""
+
+
+def stopped_after(limit, work):
+    """Call `work`, and say whether it had to be stopped after `limit` seconds."""
+
+    def stop(*_):
+        raise _OutOfTime
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, limit)
+    try:
+        work()
+    except _OutOfTime:
+        return True
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    return False
 
 
 def geometric_mean(values):

@@ -1,21 +1,24 @@
 """Every method, estimator, format and export, through Python and the command line.
 
 The tables are ones that no speed work was tuned on, each also at ten times its size. Rows come
-out sorted by their ratio to the fastest peer, worst first.
+out sorted by their ratio to the fastest peer, worst first. A peer that is far behind is stopped,
+and its ratio is then a lower bound.
 """
 
 import argparse
 import shutil
 import tempfile
+import time
 import zipfile
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import peers
 import scipy.io
-from common import DATA, command, load, numbers, seconds, show
+from common import DATA, command, load, numbers, seconds, show, stopped_after
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import f_classif, mutual_info_classif
@@ -26,11 +29,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 from featsift import Evaluator, FeatureSelector, Study, Table, open_run, rank, read_table
 from featsift.optimizers import OPTIMIZERS
+from featsift.recipes import RECIPES, run_recipe
 from featsift.reports import write_report
 from featsift.selectors import SELECTORS
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 BUDGET = 120
+# A peer runs for this many seconds, or four times as long as featsift, before it is stopped.
+PATIENCE = 8
 MAFESE = {"hgso": "OriginalHGSO", "binary-bat": "OriginalBA", "salp-swarm": "OriginalSSO",
           "grey-wolf": "OriginalGWO", "scmwoa": "OriginalWOA",
           "mealpy:OriginalWOA": "OriginalWOA"}  # fmt: skip
@@ -68,43 +74,47 @@ def timed(work):
     return first if first > 6 else seconds(work, 1 if first > 0.3 else 3, warm=False)
 
 
+def peer_seconds(work, ours):
+    """Warm seconds, and whether they are only a lower bound."""
+    start = time.perf_counter()
+    stopped = stopped_after(max(PATIENCE, 4 * ours), work)
+    first = time.perf_counter() - start
+    return (first if stopped or first > 6 else timed(work)), stopped
+
+
 def per_evaluation(search):
-    counts = []
-    return timed(lambda: counts.append(search())) / counts[-1]
+    """A peer's seconds for each subset, over as much of its search as fits in the time."""
+    fits, fit = [], KNeighborsClassifier.fit
+    with patch.object(KNeighborsClassifier, "fit", lambda *given: fits.append(1) or fit(*given)):
+        for _ in range(2):
+            fits.clear()
+            start = time.perf_counter()
+            if stopped_after(PATIENCE, search):
+                break
+    return (time.perf_counter() - start) / max(len(fits), 1)
 
 
 def methods(X, y, path):
-    """Each yields (job, featsift's seconds, the peers' seconds by name, a command)."""
-    genetic = per_evaluation(partial(peers.genetic, X, y, BUDGET))
+    """Each yields (job, featsift's seconds, the peers' timings by name, a command)."""
+    budget, width = BUDGET // 2 if len(X) > 10**5 else BUDGET, X.shape[1]
+    genetic = per_evaluation(partial(peers.genetic, X, y, budget))
     for method in [*OPTIMIZERS, "mealpy:OriginalWOA", *SELECTORS]:
-        selector = FeatureSelector(method, estimator="knn", cv=peers.ONE_SPLIT, budget=BUDGET)
+        selector = FeatureSelector(method, estimator="knn", cv=peers.ONE_SPLIT, budget=budget)
         ours, each = timed(lambda: selector.fit(X, y)), {}
         if method in MAFESE:
-            each["mafese"] = per_evaluation(partial(peers.mafese, MAFESE[method], X, y, BUDGET))
+            each["mafese"] = per_evaluation(partial(peers.mafese, MAFESE[method], X, y, budget))
             each["sklearn-genetic-opt"] = genetic
-        elif method in SAMPLERS and X.shape[1] < 1000:
+        elif method in SAMPLERS:
             each["Optuna"] = per_evaluation(
-                partial(peers.optuna_search, SAMPLERS[method], X, y, BUDGET)
+                partial(peers.optuna_search, SAMPLERS[method], X, y, budget)
             )
-        elif method in ("forward", "backward") and X.shape[1] < 1000:
-            width, ahead = X.shape[1], method == "forward"
-            steps = partial(
-                peers.mlxtend,
-                KNeighborsClassifier(),
-                X,
-                y,
-                width if ahead else 1,
-                peers.ONE_SPLIT,
-                ahead,
-            )
-            each["mlxtend"] = timed(steps) / (width * (width + 1) / 2)
-        theirs = {peer: time * selector.n_evaluations_ for peer, time in each.items()}
-        yield (
-            f"method {method}",
-            ours,
-            theirs,
-            ["select", *path, "--method", method, "--estimator", "knn", "--budget", str(BUDGET)],
-        )
+        elif method in ("forward", "backward"):
+            ahead = method == "forward"
+            steps = KNeighborsClassifier(n_jobs=-1), X, y, width if ahead else 1, peers.ONE_SPLIT
+            each["mlxtend"] = per_evaluation(partial(peers.mlxtend, *steps, ahead, n_jobs=1))
+        theirs = {peer: (one * selector.n_evaluations_, False) for peer, one in each.items()}
+        line = ["select", *path, "--method", method, "--estimator", "knn", "--budget", str(budget)]
+        yield f"method {method}", ours, theirs, line
 
 
 def rankers(X, y, path):
@@ -128,7 +138,7 @@ def rankers(X, y, path):
     for name in ("relieff", "multisurf", "fusion", *others):
         options = {"criterion": "fcq", "n": count} if name == "mrmr" else {}
         ours = timed(lambda: rank(X, y, name, **options))
-        theirs = {others[name][0]: timed(others[name][1])} if name in others else {}
+        theirs = {others[name][0]: peer_seconds(others[name][1], ours)} if name in others else {}
         yield f"rank {name}", ours, theirs, ["rank", *path, "--method", name]
 
 
@@ -138,16 +148,19 @@ def estimators(X, y, path):
         count = 2 if name in ("forest", "boosting") or len(X) > 10_000 else 16
         masks = rng.random((count, X.shape[1])).argsort(axis=1) < X.shape[1] // 2
 
-        def ours():
+        def score():
             with Evaluator(X, y, estimator=name, cv=FOLDS) as evaluator:
                 evaluator.score(masks)
 
+        ours = timed(score)
         theirs = min(
-            timed(partial(peers.plain_scores, plain, X, y, masks, FOLDS, n_jobs=n_jobs))
+            peer_seconds(
+                partial(peers.plain_scores, plain, X, y, masks, FOLDS, n_jobs=n_jobs), ours
+            )
             for n_jobs in (None, -1)
         )
         line = ["select", *path, "--method", "random", "--estimator", name, "--budget", str(count)]
-        yield f"estimator {name.split(':')[-1]}", timed(ours), {"scikit-learn": theirs}, line
+        yield f"estimator {name.split(':')[-1]}", ours, {"scikit-learn": theirs}, line
 
 
 def networks(X, y, path):
@@ -219,6 +232,20 @@ def exports(X, y, path):
     yield "report", timed(lambda: write_report(open_run(folder))), {}, ["report", folder]
 
 
+def recipes(X, y, path):
+    """For one epoch, on at most 30 columns and a tenth of the rows. recipes.py runs them whole."""
+    frame, file = frame_of(X[:, :30], y), Path(path[0]).with_name("recipe.parquet")
+    frame.sample(max(len(X) // 10, min(len(X), 2700)), random_state=0).to_parquet(file)
+    for name in RECIPES:
+        settings = {"epochs": 1}
+        yield (
+            f"recipe {name}",
+            timed(lambda: run_recipe(name, file, target="label", settings=settings)),
+            {},
+            ["recipe", name, file, "--target", "label", "--set", "epochs=1"],
+        )
+
+
 def frame_of(X, y):
     return pd.DataFrame(X).add_prefix("x").assign(label=y)
 
@@ -226,7 +253,7 @@ def frame_of(X, y):
 def main():
     groups = {
         group.__name__: group
-        for group in (methods, rankers, estimators, networks, formats, exports)
+        for group in (methods, rankers, estimators, networks, formats, exports, recipes)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", default="small,wide,long,small-x10,wide-x10,long-x10")
@@ -243,7 +270,8 @@ def main():
                     row = {"job": job, "table": name, "Python s": ours, "ratio": np.nan}
                     if theirs:
                         peer = min(theirs, key=theirs.get)
-                        row |= {"ratio": theirs[peer] / ours, "peer": peer}
+                        taken, stopped = theirs[peer]
+                        row |= {"ratio": taken / ours, "peer": peer + " (stopped)" * stopped}
                     if line and not options.python_only:
                         held_out = ["--holdout", "0.25"] if line[0] == "select" else []
                         row["command s"], row["peak MB"] = command(*line, *held_out)

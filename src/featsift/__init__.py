@@ -1,12 +1,13 @@
 """Fast feature selection and model tuning, with a score that is safe to publish."""
 
-from importlib import import_module
-from typing import Any
+from importlib.metadata import version as _version
+
+from featsift.registry import lazy_names as _lazy_names
 
 # Imported on first use, so that `featsift --help` loads no numerical library.
 _HOMES = {
     "Choice": "search_spaces",
-    "Evaluator": "evaluation",
+    "Evaluator": "evaluation.evaluator",
     "FeatureSelector": "runs.feature_selector",
     "Float": "search_spaces",
     "Int": "search_spaces",
@@ -23,14 +24,8 @@ _HOMES = {
     "read_test": "tables",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = _lazy_names(__name__, _HOMES)
+__version__ = _version(__name__)
 
 
 def __dir__() -> list[str]:

@@ -26,6 +26,10 @@ class SearchError(FeatsiftError, RuntimeError):
     """A search could not produce a result."""
 
 
+class WorkersLostError(SearchError):
+    """The search was sound, and can resume on other workers."""
+
+
 class RunFolderError(FeatsiftError, RuntimeError):
     """A run folder cannot be opened, resumed or written."""
 

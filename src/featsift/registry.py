@@ -1,8 +1,9 @@
 """Names to plugins."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -64,3 +65,14 @@ def load_object(path: str) -> Any:
         raise
     except (ImportError, AttributeError, ValueError) as error:
         raise OptionError(f"Cannot load {path!r}: {error}. Write it as module:object.") from error
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A package's `__getattr__`, which imports each name from its module on first use."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return find

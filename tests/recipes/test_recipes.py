@@ -212,7 +212,7 @@ def test_nsl_kdd_heads_follow_the_columns_that_remain():
         ("fogg", {}, "Did you mean 'fog'"),
         ("fog", {"settings": {"epoch": 1}}, "Did you mean 'epochs'"),
         ("fog", {"settings": {"epochs": 0}}, "epochs cannot be 0"),
-        ("fog", {"folds": 1}, "from 2"),
+        ("fog", {"folds": 1}, "at least 2"),
         ("fog", {"folds": 2, "test": "other.csv"}, "neither --test"),
         ("fog", {}, "does not look like nsl-kdd or bot-iot"),
         ("fog", {"target": "rate"}, "is a quantity"),

@@ -114,11 +114,12 @@ def test_description_survives_json():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"keep": ["A"]}, "keep: Unknown column 'A'. Did you mean 'a'"),
-        ({"exclude": [7]}, "exclude: there is no column at position 7"),
+        ({"keep": ["aa"]}, "keep: Unknown column 'aa'. Did you mean 'a'"),
+        ({"keep": [1.5]}, "keep: Unknown column 1.5"),
+        ({"exclude": [7]}, "exclude: There is no column at position 7"),
         ({"keep": list("abc"), "max_features": 2}, "Raise max_features to at least 3"),
         ({"keep": ["a"], "exclude": ["b"], "groups": [["a", "b"]]}, "both cover 'a', 'b'"),
-        ({"max_features": 0}, "max_features is a number of columns"),
+        ({"max_features": 0}, "max_features must be a whole number"),
         ({"max_features": 0.5}, "not 0.5"),
         ({"min_features": 8}, "only 7 columns"),
         ({"groups": ["a", "b"]}, "list of lists"),
@@ -132,3 +133,7 @@ def test_description_survives_json():
 def test_impossible_spaces_say_why(options, message):
     with pytest.raises(OptionError, match=message):
         SearchSpace(**options).bind(COLUMNS)
+
+
+def test_a_name_may_be_in_another_letter_case():
+    assert SearchSpace(keep=["B"]).bind(["a", "b", "c"]).required.tolist() == [False, True, False]

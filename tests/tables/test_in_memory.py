@@ -86,11 +86,10 @@ def test_encoder_takes_harmless_changes_of_type():
         encoder.transform(later[["t"]])
 
 
-def test_a_subset_encodes_alike_after_storage(mixed):
-    encoder, mask = Encoder().fit(mixed), np.arange(9) % 2 == 1
-    stored = skops.io.dumps(encoder.subset(mask))
-    part = skops.io.loads(stored, trusted=["featsift.tables.encoding.Encoder"])
-    np.testing.assert_array_equal(part.transform(mixed), encoder.transform(mixed)[:, mask])
+def test_an_encoder_encodes_alike_after_storage(mixed):
+    encoder = Encoder().fit(mixed)
+    loaded = skops.io.loads(skops.io.dumps(encoder), trusted=["featsift.tables.encoding.Encoder"])
+    np.testing.assert_array_equal(loaded.transform(mixed), encoder.transform(mixed))
 
 
 def test_row_ids_agree_with_a_groupby():

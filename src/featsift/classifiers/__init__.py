@@ -1,8 +1,6 @@
 """Models as scikit-learn estimators, with their fast batch paths."""
 
-from typing import Any
-
-from featsift.registry import Registry, load_object
+from featsift.registry import Registry, lazy_names
 
 # Imported on first use: the networks load Keras, which takes seconds.
 _HOMES = {
@@ -44,9 +42,4 @@ CLASSIFIERS = Registry(
     },
 )
 __all__ = ["CLASSIFIERS", *_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in MODEL_PATHS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return load_object(MODEL_PATHS[name])
+__getattr__ = lazy_names(__name__, _HOMES)

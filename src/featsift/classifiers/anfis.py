@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
+from featsift.checks import one_of, positive_number, whole_number
 from featsift.classifiers import anfis_learning as learning
 from featsift.classifiers.anfis_inputs import Inputs, Layout, lay_out, to_inputs
 from featsift.classifiers.anfis_rules import Categories, describe
 from featsift.classifiers.anfis_system import Examples, Solver, System, outputs
 from featsift.classifiers.base import BatchPredictor, Classifier, Rows
-from featsift.classifiers.validation import one_of, positive_number, validation_split, whole_number
+from featsift.classifiers.threads import single_threaded
+from featsift.classifiers.validation import validation_split
 from featsift.errors import OptionError
 
 SAMPLE_ROWS = 2000
@@ -88,7 +89,7 @@ class ANFISClassifier(Classifier):
         self._check_options()
         self.layout_ = lay_out(rows.X, rows.categorical, self.scaling)
         # numpy and scipy each have BLAS threads, which slow each other down when they alternate.
-        with threadpool_limits(1, "blas"):
+        with single_threaded():
             self.system_, self.temperature_, self.validation_error_ = self._learn(
                 to_inputs(rows.X, self.layout_), rows, np.arange(len(rows.y))
             )

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsift.arrays import Array, Bools, Floats, Params
+from featsift.errors import DataError
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Model(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Model":
         classifies = is_classifier(self)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        weights = row_weights(sample_weight, len(X))
         categorical = categorical_mask(self.categorical_features, X.shape[1])
         if classifies:
             check_classification_targets(y)
@@ -128,6 +129,19 @@ class Classifier(ClassifierMixin, Model):
     def predict(self, X: Any) -> Array:
         best = self._checked_outputs(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+
+def row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, 1 if sample_weight is None else sample_weight)
+    weights: Floats = check_array(
+        sample_weight, dtype=np.float64, order="C", ensure_2d=False, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise DataError(f"X has {n_rows:,} rows but sample_weight has shape {weights.shape}.")
+    if weights.min() < 0 or not weights.any():
+        raise DataError("sample_weight cannot be negative, or zero for every row.")
+    return weights
 
 
 def categorical_mask(categorical_features: Any, n_columns: int) -> Bools:

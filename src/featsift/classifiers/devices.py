@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from featsift.errors import OptionError, import_extra, unknown_name
+from featsift.checks import one_of
+from featsift.errors import OptionError, import_extra
 
 DEVICES = ("cpu", "gpu")
 
@@ -39,8 +40,7 @@ def import_jax() -> Any:
 
 def jax_device(name: str) -> Any:
     """Return the first JAX device of the kind `name`: ``"cpu"`` or ``"gpu"``."""
-    if name not in DEVICES:
-        raise OptionError(unknown_name("device", name, DEVICES))
+    one_of("device", name, DEVICES)
     jax = import_jax()
     try:
         return jax.devices(name)[0]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from numbers import Integral
 from threading import Lock
 from typing import Any
 
@@ -10,13 +9,13 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
+from featsift.checks import one_of, whole_number
 from featsift.classifiers.base import Classifier, Model, Regressor, Rows
 from featsift.classifiers.neighbours import NeighbourIndex
 from featsift.classifiers.rounding import exact_distance
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.classifiers.threads import thread_map
 from featsift.compiling import kernel
-from featsift.errors import OptionError
 
 
 class _KNN(Model):
@@ -173,17 +172,9 @@ class _Votes:
 
 
 def _check(settings: Params) -> None:
-    k, weights, p = settings["n_neighbors"], settings["weights"], settings["p"]
-    if (
-        not isinstance(k, Integral)
-        or int(k) < 1
-        or weights not in ("uniform", "distance")
-        or p not in (1, 2)
-    ):
-        raise OptionError(
-            "knn takes a whole n_neighbors from 1, weights 'uniform' or 'distance', and p 1 or 2, "
-            f"but got n_neighbors={k!r}, weights={weights!r}, p={p!r}."
-        )
+    whole_number("n_neighbors", settings["n_neighbors"])
+    one_of("weights", settings["weights"], ("uniform", "distance"))
+    one_of("p", settings["p"], (1, 2))
 
 
 def _shuffle(rows: Rows, seed: int | None) -> Ints:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import softmax
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
+from featsift.checks import positive_number
 from featsift.classifiers.base import Classifier, Model, Regressor, Rows
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.compiling import kernel
-from featsift.errors import OptionError
 
 # Rarer categories share the all-zero code, so free text cannot exhaust memory.
 MAX_CATEGORIES = 256
@@ -89,7 +89,7 @@ class _Ridges:
         fitted = np.empty((len(masks), self.targets.shape[1], self.starts[-1]))
         for mask, overrides, out in zip(masks[:, self.sources], params, fitted, strict=True):
             settings = {**self.settings, **overrides}
-            chosen, alpha = np.flatnonzero(mask), _checked(settings["alpha"])
+            chosen, alpha = np.flatnonzero(mask), positive_number("alpha", settings["alpha"])
             prepared = self._prepare(settings["scaling"], settings["class_weight"])
             if isinstance(prepared, _Grams):
                 _solve_folds(prepared, chosen, alpha, out)
@@ -153,12 +153,6 @@ def _finish(fitted: Floats, n_classes: int, axis: int = -1) -> Floats:
     return softmax(SHARPNESS * fitted, axis) if n_classes else fitted
 
 
-def _checked(alpha: float) -> float:
-    if not alpha > 0:
-        raise OptionError(f"alpha must be above 0, not {alpha!r}.")
-    return float(alpha)
-
-
 def _centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     mean = weights @ values / weights.sum()
     return (values - mean) * np.sqrt(weights)[:, None], mean
@@ -166,7 +160,7 @@ def _centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def _ridge(inputs: Floats, targets: Floats, weights: Floats, alpha: float) -> tuple[Floats, Floats]:
     (X, input_mean), (Y, target_mean) = _centred(inputs, weights), _centred(targets, weights)
-    ridge = _checked(alpha) * np.eye(min(X.shape))
+    ridge = positive_number("alpha", alpha) * np.eye(min(X.shape))
     if X.shape[1] <= len(X):
         slopes = np.linalg.solve(X.T @ X + ridge, X.T @ Y)
     else:

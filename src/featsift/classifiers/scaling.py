@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.arrays import Bools, Floats
-from featsift.errors import OptionError, unknown_name
+from featsift.checks import one_of
 
 SCALINGS = ("minmax", "quantile", "standard")
 N_QUANTILES = 256
@@ -22,8 +22,7 @@ class Scaler:
 
     @classmethod
     def fit(cls, X: Floats, categorical: Bools, scaling: str) -> "Scaler":
-        if scaling not in SCALINGS:
-            raise OptionError(unknown_name("scaling", scaling, SCALINGS))
+        one_of("scaling", scaling, SCALINGS)
         offset, span = np.zeros(X.shape[1]), np.ones(X.shape[1])
         if scaling == "quantile":
             numeric = np.flatnonzero(~categorical).tolist()

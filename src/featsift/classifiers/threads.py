@@ -5,10 +5,14 @@ work that releases the GIL runs on a plain pool instead.
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -39,3 +43,14 @@ def thread_map(
     finally:
         for future in futures:
             future.cancel()
+
+
+@lru_cache(maxsize=1)
+def _thread_libraries(n_modules: int) -> ThreadpoolController:
+    # Finding them takes milliseconds, and only an import can add one.
+    return ThreadpoolController()
+
+
+def single_threaded() -> AbstractContextManager[Any]:
+    """Pin BLAS and OpenMP, so that workers do not multiply threads or change any rounding."""
+    return _thread_libraries(len(sys.modules)).limit(limits=1)  # type: ignore[no-any-return]

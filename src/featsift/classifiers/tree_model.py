@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
+from featsift.checks import whole_number
 from featsift.classifiers.base import Model, Rows
 from featsift.classifiers.tree_growing import COLUMN, CUT, LEFT, Growth, bin_edges, leaves, to_bins
 from featsift.errors import OptionError
@@ -35,15 +36,10 @@ class TreeModel(Model):
     def _growth(
         self, n_columns: int, random_cuts: bool = False, l2: float = 0, min_gain: float = -1e-9
     ) -> Growth:
-        for name in ("max_depth", "min_samples_leaf", "n_estimators"):
-            value = getattr(self, name, 1)
-            if not (value is None and name == "max_depth") and not (
-                isinstance(value, Integral) and int(value) > 0
-            ):
-                raise OptionError(f"{name} must be a whole number from 1, not {value!r}.")
+        whole_number("n_estimators", getattr(self, "n_estimators", 1))
         return Growth(
-            int(self.max_depth or 2**30),
-            int(self.min_samples_leaf),
+            2**30 if self.max_depth is None else whole_number("max_depth", self.max_depth),
+            whole_number("min_samples_leaf", self.min_samples_leaf),
             _columns_tried(self.max_features, n_columns),
             bool(random_cuts),
             float(l2),

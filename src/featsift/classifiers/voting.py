@@ -10,9 +10,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from featsift.arrays import Array, Floats, Ints
+from featsift.checks import one_of
 from featsift.classifiers import CLASSIFIERS
 from featsift.classifiers.base import Classifier, Rows
-from featsift.classifiers.validation import one_of, validation_split
+from featsift.classifiers.validation import validation_split
 from featsift.errors import OptionError, unknown_name
 
 logger = logging.getLogger(__name__)

@@ -23,6 +23,7 @@ from featsift.cli.studies import RUNS
     "--to", multiple=True, metavar="FILE", help="Write the table: .csv, .md, .tex, .json."
 )
 @click.option("--join", is_flag=True, help="The files are parts of one table.")
+@shared.estimator(default="knn")
 @shared.searching
 @shared.reading
 @shared.running
@@ -35,10 +36,9 @@ def compare(
     **options: Any,
 ) -> None:
     """Compare methods on held-out rows. Each file of DATA is a table."""
-    from featsift.cli.feedback import feedback, this_command
+    from featsift.cli.feedback import feedback, show_result, this_command
     from featsift.reports import comparison_tables, terminal, write_report
     from featsift.runs import comparison
-    from featsift.runs.folder import to_json
     from featsift.tables import read_table
 
     for path in to:
@@ -54,7 +54,6 @@ def compare(
             command=this_command(),
             **shared.with_space(options),
         )
-    # Files come first, since a closed pipe ends the command.
     report = write_report(result)
     for path in to:
         terminal.say(f"Wrote {comparison_tables.write_table(result, path)}", stderr=True)
@@ -62,15 +61,4 @@ def compare(
         size = f"{table['n_rows']:,} rows, {table['n_features']:,} columns"
         terminal.say(f"{name}: {size}, {table['task']}.", "dim", stderr=True)
         terminal.show_notes(table)
-    if as_json:
-        click.echo(to_json(result.summary))
-    else:
-        terminal.show_comparison(result.summary)
-    terminal.say(f"Run folder: {result.directory}", stderr=True)
-    terminal.say(f"Report: {report}", stderr=True)
-
-
-# The estimator's default differs from a study's.
-for _parameter in compare.params:
-    if isinstance(_parameter, click.Option) and _parameter.name == "estimator":
-        _parameter.help = "A name, auto, or module:object. [default: knn]"
+    show_result(result, report, as_json, terminal.show_comparison)

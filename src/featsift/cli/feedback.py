@@ -1,17 +1,20 @@
-"""Progress and notes, on standard error."""
+"""What a command says while it runs, and when it ends."""
 
 import logging
 import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import click
 from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from featsift.reports.terminal import say, visible
+from featsift.runs.files import to_json
 
 
 class _Notes(logging.Handler):
@@ -85,3 +88,13 @@ def feedback() -> Iterator[Callable[[str, int, int], None]]:
 
 def this_command() -> str:
     return shlex.join(["featsift", *sys.argv[1:]])
+
+
+def show_result(result: Any, report: Path, as_json: bool, show: Callable[[Any], None]) -> None:
+    """Print a result whose files are already written, since a closed pipe ends the command."""
+    if as_json:
+        click.echo(to_json(result.summary))
+    else:
+        show(result.summary)
+    say(f"Run folder: {result.directory}", stderr=True)
+    say(f"Report: {report}", stderr=True)

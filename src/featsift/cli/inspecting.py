@@ -22,7 +22,7 @@ def rank(
     """Score every column of DATA, best first."""
     from featsift.cli.feedback import feedback
     from featsift.reports import terminal, wording
-    from featsift.runs.folder import to_json
+    from featsift.runs.files import to_json
     from featsift.selectors import parse_method, ranking
     from featsift.tables import read_table
 
@@ -51,7 +51,7 @@ def audit(data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find leaks, identifiers, constants, copies and repeated rows in DATA."""
     from featsift import tables
     from featsift.reports import terminal
-    from featsift.runs.folder import to_json
+    from featsift.runs.files import to_json
 
     table = tables.read_table(data, **shared.take_reading(options))
     found = tables.audit(table)

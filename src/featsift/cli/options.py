@@ -83,7 +83,6 @@ running = _together(
 )
 
 searching = _together(
-    option("--estimator", metavar="E", help="A name, or module:object. [default: auto]"),
     option("--param", "params", multiple=True, callback=toml_pairs, metavar="NAME=VALUE",
            help="A hyperparameter: a value, a [list] or {low=1,high=15}."),
     option("--scoring", metavar="NAME", help="[default: auto]"),
@@ -96,6 +95,11 @@ searching = _together(
     option("--max-rows", type=int, metavar="N", help="Search a sample of this many rows."),
     option("--size-weight", type=float, metavar="W", help="Size's weight. [default: 0.01]"),
 )  # fmt: skip
+
+
+def estimator(default: str) -> Decorator:
+    text = f"A name, auto, or module:object. [default: {default}]"
+    return option("--estimator", metavar="E", help=text)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """recipe."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -28,11 +29,10 @@ def recipe(name: str, data: tuple[str, ...], as_json: bool, **options: Any) -> N
 
     Without --preset or --target, the data set is recognised by its columns.
     """
-    from featsift.cli.feedback import feedback, this_command
+    from featsift.cli.feedback import feedback, show_result, this_command
     from featsift.recipes.running import run_recipe
     from featsift.reports import terminal
     from featsift.reports.page import REPORT
-    from featsift.runs.folder import to_json
 
     with feedback() as progress:
         result = run_recipe(
@@ -40,11 +40,7 @@ def recipe(name: str, data: tuple[str, ...], as_json: bool, **options: Any) -> N
             **shared.given(options),
         )  # fmt: skip
     terminal.show_notes(result.summary)
-    if as_json:
-        click.echo(to_json(result.summary))
-    else:
-        _show(result.summary)
-    terminal.say(f"Run folder: {result.directory}, with {REPORT}", stderr=True)
+    show_result(result, Path(str(result.directory), REPORT), as_json, _show)
 
 
 def _show(summary: Mapping[str, Any]) -> None:

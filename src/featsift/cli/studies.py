@@ -33,6 +33,7 @@ def demo(as_json: bool, **options: Any) -> None:
 @click.command()
 @shared.data
 @click.option("--method", metavar="M", help="See `featsift list`. [default: auto]")
+@shared.estimator(default="auto")
 @shared.searching
 @click.option(
     "--tune", metavar="M", help="Tune --param ranges after selecting: tpe, grid or nsga2."
@@ -68,9 +69,8 @@ def run(study_file: str, as_json: bool, **options: Any) -> None:
 
 
 def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
-    from featsift.cli.feedback import feedback, this_command
+    from featsift.cli.feedback import feedback, show_result, this_command
     from featsift.reports import terminal, write_report
-    from featsift.runs.folder import to_json
     from featsift.runs.study import Interrupted
 
     with feedback() as progress:
@@ -85,14 +85,8 @@ def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
             result = study.run(table, test, progress=progress, command=this_command())
         except Interrupted as interruption:
             result = interruption.result
-    # Files come first, since a closed pipe ends the command.
     report = write_report(result)
     terminal.show_notes(result.summary)
-    if as_json:
-        click.echo(to_json(result.summary))
-    else:
-        terminal.show_study(result.summary)
-    terminal.say(f"Run folder: {result.directory}", stderr=True)
-    terminal.say(f"Report: {report}", stderr=True)
+    show_result(result, report, as_json, terminal.show_study)
     if result.interrupted:
         raise KeyboardInterrupt

@@ -1,13 +1,23 @@
 """Where a search records its work, so that a second attempt can replay it."""
 
+import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from featsift.arrays import Array
-from featsift.evaluation.job import Outcome
 
 # A candidate: its mask as packed bits, and its hyperparameters as text.
 Key = tuple[bytes, str]
+
+
+class Outcome(NamedTuple):
+    score: float
+    """The mean over the folds; NaN for a failure."""
+    error: str | None = None
+    detail: bytes = b""
+    """If asked for: float32 losses on fixed blocks of rows, for paired comparisons."""
 
 
 class Archive:
@@ -26,6 +36,11 @@ class Archive:
     def stage(self, name: str, compute: Callable[[], Array]) -> Array:
         """The stored output of a slow step, computed if there is none."""
         return compute()
+
+    def stage_as_json(self, name: str, compute: Callable[[], Any]) -> Any:
+        """A stage whose output is made of JSON's types."""
+        stored = self.stage(name, lambda: np.frombuffer(json.dumps(compute()).encode(), np.uint8))
+        return json.loads(stored.tobytes())
 
     def keep_trials(self, study: Any, name: str) -> None:
         """Store an Optuna study that has ended."""

@@ -17,9 +17,11 @@ from typing import TYPE_CHECKING, Any
 import joblib
 
 from featsift.arrays import Bools, Params
-from featsift.errors import OptionError, import_extra
-from featsift.evaluation.job import Job, Outcome, single_threaded
-from featsift.evaluation.workers import JoblibWorkers, WorkersLostError, first_line, packed
+from featsift.classifiers.threads import single_threaded
+from featsift.errors import OptionError, WorkersLostError, import_extra
+from featsift.evaluation.archive import Outcome
+from featsift.evaluation.job import Job
+from featsift.evaluation.workers import JoblibWorkers, first_line, packed
 
 if TYPE_CHECKING:
     import distributed

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Array, Floats, Ints, Task
-from featsift.classifiers.base import Rows
-from featsift.errors import DataError, OptionError, unknown_name
+from featsift.checks import one_of
+from featsift.classifiers.base import Rows, row_weights
+from featsift.errors import DataError
 from featsift.tables import Encoder, Table, as_frame, infer_task
 from featsift.tables.targets import as_series
 
@@ -45,8 +46,8 @@ class Dataset:
         sample_weight: Any = None,
         positive: Any = None,
     ) -> "Dataset":
-        if task not in (None, *get_args(Task)):
-            raise OptionError(unknown_name("task", task, get_args(Task)))
+        if task is not None:
+            one_of("task", task, get_args(Task))
         frame = as_frame(X)
         if not frame.size:
             raise DataError(f"X is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
@@ -62,8 +63,7 @@ class Dataset:
             sample_weight = _numbers(
                 _one_per_row(sample_weight, "sample_weight", len(frame)), "sample_weight"
             )
-            if sample_weight.min() < 0 or not sample_weight.any():
-                raise DataError("sample_weight cannot be negative, or zero for every row.")
+            sample_weight = row_weights(sample_weight, len(frame))
         groups, times = (
             None if role is None else _ranks(_one_per_row(role, name, len(frame)))[0]
             for role, name in ((groups, "groups"), (times, "times"))
@@ -122,6 +122,10 @@ class Dataset:
     def labels(self) -> Array:
         """The target as the user gave it."""
         return self.classes[self.y] if len(self.classes) else self.y
+
+    @property
+    def positive_label(self) -> Any:
+        return None if self.positive is None else self.classes[self.positive]
 
     @cached_property
     def columns(self) -> list[str]:

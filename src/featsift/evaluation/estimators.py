@@ -7,8 +7,10 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from featsift.arrays import Bools, Params, Task
+from featsift.checks import one_of
 from featsift.classifiers import CLASSIFIERS
 from featsift.classifiers.base import Model
+from featsift.classifiers.devices import jax_device
 from featsift.errors import OptionError, unknown_name
 from featsift.registry import load_object
 
@@ -68,8 +70,6 @@ def resolve_estimator(
     if weights_classes and by_name and isinstance(made, Model) and "class_weight" in params:
         settings["class_weight"] = "balanced"
     if device != "cpu":
-        from featsift.classifiers.devices import jax_device
-
         jax_device(device)
         if not isinstance(made, Model) or "device" not in params:
             raise OptionError(
@@ -79,6 +79,16 @@ def resolve_estimator(
     return made.set_params(**settings)
 
 
+def seeded(model: Any, seed: int, *, reseed: bool = False) -> Any:
+    """A copy of an estimator, in which every `random_state` that was left unset is `seed`."""
+    unset = [
+        name
+        for name, value in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and (value is None or reseed)
+    ]
+    return clone(model).set_params(**dict.fromkeys(unset, seed))
+
+
 def repeatable(model: Any, seed: int, *, reseed: bool = False) -> Any:
     """A copy of an estimator that is seeded and uses one thread. Other values pass through."""
     if isinstance(model, type) or not hasattr(model, "get_params"):
@@ -86,20 +96,17 @@ def repeatable(model: Any, seed: int, *, reseed: bool = False) -> Any:
     params, settings = model.get_params(), {}
     for name, value in params.items():
         path, _, key = name.rpartition("__")
-        if key == "random_state" and (value is None or reseed):
-            settings[name] = seed
         # Workers own the cores. In scikit-learn None already means one, elsewhere often all.
         owner = type(params[path] if path else model).__module__
         if key == "n_jobs" and not (value is None and owner.startswith("sklearn")):
             settings[name] = 1
-    return clone(model).set_params(**settings)
+    return seeded(model, seed, reseed=reseed).set_params(**settings)
 
 
 def check_params(estimator: Any, names: Sequence[str]) -> None:
     known = estimator.get_params()
     for name in names:
-        if name not in known:
-            raise OptionError(unknown_name(f"{type(estimator).__name__} parameter", name, known))
+        one_of(f"{type(estimator).__name__} parameter", name, known)
 
 
 def estimator_name(estimator: Any) -> str:

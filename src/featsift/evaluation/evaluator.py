@@ -4,13 +4,14 @@ import math
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import joblib
 import numpy as np
 
 from featsift.arrays import Bools, Floats, Params, Task
+from featsift.checks import check_jobs, positive_number, whole_number
 from featsift.errors import OptionError, SearchError
 from featsift.evaluation.archive import Archive, Key
 from featsift.evaluation.dataset import Dataset
@@ -244,11 +245,9 @@ def _start_workers(job: Job, n_jobs: int, scheduler: str | None) -> Workers:
 
 
 def check_limits(budget: Any, time_limit: Any, n_jobs: Any, seed: Any) -> None:
-    if budget is not None and not (isinstance(budget, Integral) and int(budget) >= 1):
-        raise OptionError(f"budget is a whole number of evaluations from 1, not {budget!r}.")
-    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
-        raise OptionError(f"time_limit is a number of seconds above 0, not {time_limit!r}.")
-    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
-        raise OptionError(f"n_jobs is a number of workers, or -1 for every core, not {n_jobs!r}.")
-    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
-        raise OptionError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    if budget is not None:
+        whole_number("budget", budget)
+    if time_limit not in (None, math.inf):
+        positive_number("time_limit", time_limit)
+    check_jobs(n_jobs)
+    whole_number("The seed", seed, 0, 2**32 - 1)

@@ -8,10 +8,10 @@ import numpy as np
 
 from featsift.arrays import Floats, Ints
 from featsift.classifiers.base import Classifier, Model
+from featsift.classifiers.threads import single_threaded
 from featsift.evaluation import metrics
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
-from featsift.evaluation.job import single_threaded
 from featsift.evaluation.scoring import Scoring
 from featsift.evaluation.subset_model import SubsetModel, model_outputs
 

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Bools, Floats, Ints, Params
-from featsift.evaluation.archive import Key
-from featsift.evaluation.job import Outcome
+from featsift.evaluation.archive import Key, Outcome
 from featsift.search_spaces.ranges import plain
 
 

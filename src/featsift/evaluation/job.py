@@ -1,36 +1,27 @@
 """Scoring candidates on fixed folds. A job is what a worker holds for a whole search."""
 
-import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.classifiers.base import BatchPredictor, Model
+from featsift.classifiers.threads import single_threaded
 from featsift.errors import MissingExtraError
 from featsift.evaluation import metrics
+from featsift.evaluation.archive import Outcome
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import narrowed
 from featsift.evaluation.scoring import Scoring
 from featsift.evaluation.subset_model import SubsetModel, fit_weighted, model_outputs
 
 N_BLOCKS = 48
-
-
-class Outcome(NamedTuple):
-    score: float
-    """The mean over the folds; NaN for a failure."""
-    error: str | None = None
-    detail: bytes = b""
-    """If asked for: float32 losses on fixed blocks of rows, for paired comparisons."""
 
 
 class Job:
@@ -194,14 +185,3 @@ def is_interrupt(error: BaseException | None) -> bool:
     return error is not None and (
         isinstance(error, KeyboardInterrupt) or is_interrupt(error.__cause__)
     )
-
-
-@lru_cache(maxsize=1)
-def _thread_libraries(n_modules: int) -> ThreadpoolController:
-    # Finding them takes milliseconds, and only an import can add one.
-    return ThreadpoolController()
-
-
-def single_threaded() -> AbstractContextManager[Any]:
-    """Pin BLAS and OpenMP, so that workers do not multiply threads or change any rounding."""
-    return _thread_libraries(len(sys.modules)).limit(limits=1)  # type: ignore[no-any-return]

@@ -13,15 +13,12 @@ import cloudpickle  # type: ignore[import-untyped]
 import joblib
 
 from featsift.arrays import Bools, Params
-from featsift.classifiers.threads import thread_map
-from featsift.errors import OptionError, SearchError
-from featsift.evaluation.job import Job, Outcome, single_threaded
+from featsift.classifiers.threads import single_threaded, thread_map
+from featsift.errors import OptionError, WorkersLostError
+from featsift.evaluation.archive import Outcome
+from featsift.evaluation.job import Job
 
 Chunk = tuple[Bools, Sequence[Params]]
-
-
-class WorkersLostError(SearchError):
-    """The search was sound, and can resume on other workers."""
 
 
 class Workers:

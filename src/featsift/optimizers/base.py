@@ -1,9 +1,7 @@
 """The ask/tell contract, and the plainest loop over it."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -11,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from featsift.arrays import Floats
-from featsift.errors import OptionError
+from featsift.checks import whole_number
 
 
 @runtime_checkable
@@ -89,13 +87,4 @@ def planned(optimizer: Optimizer, n_evaluations: int) -> Optimizer:
 
 
 def population_size(optimizer: Optimizer) -> int:
-    check_setting("population_size", optimizer.population_size, 1, whole=True)
-    return optimizer.population_size
-
-
-def check_setting(
-    name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False
-) -> None:
-    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
-        span = f"{low} or more" if high == math.inf else f"from {low} to {high}"
-        raise OptionError(f"{name} is a {'whole ' * whole}number, {span}, not {value!r}.")
+    return whole_number("population_size", optimizer.population_size)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.arrays import Bools, Floats
-from featsift.optimizers.base import check_setting
+from featsift.checks import number
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 from featsift.optimizers.transfers import v_shape
 
@@ -30,9 +30,9 @@ class BinaryBat(SwarmOptimizer):
     binary: ClassVar[bool] = True
 
     def init(self, start: Floats, rng: Generator) -> Swarm:
-        check_setting("loudness", self.loudness, 0, 1)
-        check_setting("pulse_rate", self.pulse_rate, 0, 1)
-        check_setting("max_frequency", self.max_frequency, 0)
+        number("loudness", self.loudness, 0, 1)
+        number("pulse_rate", self.pulse_rate, 0, 1)
+        number("max_frequency", self.max_frequency, 0)
         swarm = super().init((start > 0.5).astype(np.float64), rng)
         swarm.memory["velocity"] = np.zeros(start.shape)
         return swarm

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.arrays import Bools, Floats
-from featsift.optimizers.base import check_setting
+from featsift.checks import whole_number
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer, signs
 
 _REFERENCE_TEMPERATURE = 298.15
@@ -24,7 +24,7 @@ class HGSO(SwarmOptimizer):
     n_groups: int = 5
 
     def init(self, start: Floats, rng: Generator) -> Swarm:
-        check_setting("n_groups", self.n_groups, 1, whole=True)
+        whole_number("n_groups", self.n_groups)
         swarm = super().init(start, rng)
         group = np.arange(len(start)) * self.n_groups // len(start)
         henry, cooling = rng.random((2, self.n_groups))[:, group]

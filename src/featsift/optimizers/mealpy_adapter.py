@@ -17,6 +17,7 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.arrays import Floats
+from featsift.checks import one_of
 from featsift.errors import OptionError, SearchError, import_extra, unknown_name
 
 # Some classes check their own settings against the number of epochs, and mealpy caps it.
@@ -77,8 +78,7 @@ class Mealpy:
 
     def _solver(self) -> Any:
         classes = mealpy_classes()
-        if self.name not in classes:
-            raise OptionError(unknown_name("mealpy optimizer", self.name, classes))
+        one_of("mealpy optimizer", self.name, classes)
         fault = self.known_fault()
         if fault and not fault.startswith(NEEDS_OPTIONS):
             raise OptionError(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.arrays import Floats
-from featsift.optimizers.base import check_setting
+from featsift.checks import whole_number
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 
 
@@ -23,7 +23,7 @@ class SalpSwarm(SwarmOptimizer):
 
     def init(self, start: Floats, rng: Generator) -> Swarm:
         if self.n_leaders is not None:
-            check_setting("n_leaders", self.n_leaders, 1, len(start), whole=True)
+            whole_number("n_leaders", self.n_leaders, 1, len(start))
         return super().init(start, rng)
 
     def move(self, swarm: Swarm, progress: float, rng: Generator) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from featsift.arrays import Array, Bools, Floats
-from featsift.errors import OptionError, unknown_name
+from featsift.checks import one_of
 from featsift.optimizers.transfers import TRANSFERS
 
 
@@ -41,8 +41,7 @@ class SwarmOptimizer:
         return True
 
     def init(self, start: Floats, rng: Generator) -> Swarm:
-        if self.transfer not in TRANSFERS:
-            raise OptionError(unknown_name("transfer", self.transfer, TRANSFERS))
+        one_of("transfer", self.transfer, TRANSFERS)
         return Swarm(start, np.full(len(start), np.inf), start[:0], np.empty(0))
 
     def ask(self, state: Swarm, progress: float, rng: Generator) -> Floats:

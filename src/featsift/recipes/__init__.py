@@ -1,8 +1,6 @@
 """Five published intrusion-detection systems, built from the library's parts."""
 
-from typing import Any
-
-from featsift.registry import load_object
+from featsift.registry import lazy_names
 
 # Paths, so that the names can be listed without loading a numerical library.
 RECIPES = {
@@ -13,9 +11,4 @@ RECIPES = {
     "fog": f"{__name__}.fog:Fog",
 }
 __all__ = ["RECIPES", "run_recipe"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "run_recipe":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return load_object(f"{__name__}.running:run_recipe")
+__getattr__ = lazy_names(__name__, {"run_recipe": "running"})

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
+from featsift.checks import one_of
 from featsift.classifiers.devices import import_jax
-from featsift.errors import OptionError, unknown_name
+from featsift.errors import OptionError
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.recipes.trial import Scored, Trial
 from featsift.tables import Table
@@ -49,8 +50,7 @@ class Recipe(BaseModel):
     @classmethod
     def configured(cls, settings: Mapping[str, Any]) -> Self:
         for name in settings:
-            if name not in cls.model_fields:
-                raise OptionError(unknown_name("setting", name, cls.model_fields))
+            one_of("setting", name, cls.model_fields)
         try:
             return cls(**settings)
         except ValidationError as error:

@@ -10,9 +10,9 @@ from featsift.recipes.base import Recipe
 from featsift.tables import Table, read_table
 from featsift.tables.formats import list_files, read_sheet
 from featsift.tables.presets import load_preset
-from featsift.tables.reading import Paths
 from featsift.tables.reshaping import name_key
 from featsift.tables.sheets import FileOptions
+from featsift.tables.sources import Paths
 from featsift.tables.table import listed
 
 logger = logging.getLogger(__name__)

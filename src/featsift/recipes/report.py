@@ -8,7 +8,8 @@ from typing import Any
 from featsift.recipes import plots, wording
 from featsift.reports.page import REPORT, Section, render_page
 from featsift.reports.wording import metric_rows
-from featsift.runs.folder import RESULT, RunFolder, write_text
+from featsift.runs.files import write_text
+from featsift.runs.folder import RESULT, RunFolder
 from featsift.runs.result import DETAILS
 
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from featsift.errors import OptionError, unknown_name
+from featsift.checks import one_of, whole_number
+from featsift.classifiers.threads import single_threaded
+from featsift.errors import OptionError
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
@@ -27,7 +28,8 @@ from featsift.recipes.report import write_report
 from featsift.recipes.trial import Scored, Trial
 from featsift.registry import load_object
 from featsift.runs import diagnostics
-from featsift.runs.folder import folder_for, jsonable
+from featsift.runs.files import jsonable
+from featsift.runs.folder import folder_for
 from featsift.runs.identity import fingerprint
 from featsift.runs.protocol import Protocol
 from featsift.runs.result import Result, layout_of
@@ -35,7 +37,7 @@ from featsift.runs.screening import screened
 from featsift.runs.study import StageProgress
 from featsift.selectors.options import Options
 from featsift.tables import Table, read_test
-from featsift.tables.reading import Paths
+from featsift.tables.sources import Paths
 
 logger = logging.getLogger(__name__)
 
@@ -69,8 +71,7 @@ def run_recipe(
     reading : options of `read_table`, such as `preset` and `labels`.
     """
     start = time.monotonic()
-    if name not in RECIPES:
-        raise OptionError(unknown_name("recipe", name, RECIPES))
+    one_of("recipe", name, RECIPES)
     recipe: Recipe = load_object(RECIPES[name]).configured(settings or {})
     options = Options(seed=random_state, n_jobs=n_jobs, device=device)
     _check_protocol(recipe, folds, test is not None)
@@ -121,8 +122,7 @@ def run_recipe(
 def _check_protocol(recipe: Recipe, folds: Any, has_test: bool) -> None:
     if folds is None:
         return
-    if not isinstance(folds, int) or folds < 2:
-        raise OptionError(f"folds is a whole number from 2, not {folds!r}.")
+    whole_number("folds", folds, 2)
     if has_test or "holdout" in recipe.model_fields_set:
         raise OptionError("--folds scores every row, so give neither --test nor a holdout share.")
 
@@ -166,7 +166,7 @@ class _Attempt:
             )
             trials.append(trial)
             # BLAS threads change the rounding, and gain nothing on matrices this small.
-            with threadpool_limits(1, "blas"):
+            with single_threaded():
                 findings.append(self.recipe.run(trial))
         return self._result(trials, findings, command)
 
@@ -180,16 +180,13 @@ class _Attempt:
         }
         metrics = {name: scored.held.metrics() for name, scored in scores.items()}
         title, headline = next(iter(scores.items()))
-        classes, positive = headline.test.classes, headline.test.positive
         searches = [search for trial in trials for search in trial.searches]
         features = [name for name in protocol.data.columns if name in first.model.columns]
         summary = {
             "recipe": self.name,
             "features": features,
             "params": dict(first.params),
-            "n_rows": len(protocol.data),
-            "n_features": len(protocol.data.columns),
-            "excluded": table.excluded,
+            **protocol.describe(table, len(trials[0].train), len(headline.chosen)),
             "method": first.method,
             "estimator": first.estimator,
             "scoring": "accuracy",
@@ -210,22 +207,13 @@ class _Attempt:
             **first.figures,
             "published": beside_published(self.name, table.source.get("preset"), metrics),
             "settings": self.recipe.model_dump(),
-            "data": table.name,
             "preset": table.source.get("preset"),
-            "target": str(table.y.name),
-            "task": table.task,
-            "positive": None if positive is None else classes[positive],
-            "protocol": {
-                "kind": protocol.kind,
-                "folds": len(protocol.parts),
-                "search_rows": len(trials[0].train),
-                "held_out_rows": len(headline.chosen),
-            },
+            "positive": headline.test.positive_label,
             "pareto": [],
             "notes": list(dict.fromkeys(self.notes + trials[0].notes + self._repeats())),
             "interrupted": False,
         }
-        details = diagnostics.prediction_details(headline.held, classes.tolist())
+        details = diagnostics.prediction_details(headline.held, headline.test.classes.tolist())
         history = searches[0].history if searches else History(protocol.data.columns)
         details |= first.plots | {"command": command, "columns": history.columns}
         first.model.layout_ = layout_of(table, first.model.columns)
@@ -238,12 +226,7 @@ class _Attempt:
         )  # fmt: skip
 
     def _repeats(self) -> list[str]:
-        protocol = self.protocol
-        if protocol.kind != "test":
-            return []
-        count = np.isin(
-            protocol.units[protocol.held_rows], protocol.units[protocol.final_rows]
-        ).sum()
+        count = self.protocol.repeats_training.sum() if self.protocol.kind == "test" else 0
         return [f"{count:,} test rows repeat the features of a training row."] if count else []
 
 

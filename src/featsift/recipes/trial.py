@@ -20,8 +20,9 @@ from featsift.runs.model_files import load_model, save_model
 from featsift.runs.store import SEARCH
 from featsift.runs.study import StageProgress
 from featsift.search_spaces import SearchSpace
-from featsift.selectors.engine import Selection, select
+from featsift.selectors.engine import select
 from featsift.selectors.options import Options
+from featsift.selectors.selection import Selection
 from featsift.tables import row_ids
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,6 @@
 """Terminal tables, plots and HTML."""
 
-from importlib import import_module
-from typing import Any
+from featsift.registry import lazy_names
 
 # Imported on first use, so that printing an error loads no numerical library.
 _HOMES = {
@@ -13,9 +12,4 @@ _HOMES = {
     "write_table": "comparison_tables",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -9,7 +9,7 @@ import numpy as np
 from featsift.reports.axes import BLUES, colour, counting, hover_text, labelled, titled
 from featsift.reports.page import GREY, INK, Figure, safe_text
 from featsift.reports.wording import metric_title
-from featsift.runs.comparison_splits import masks_of
+from featsift.runs.comparison_result import masks_of
 
 Facts = Mapping[str, Any]
 

@@ -10,7 +10,8 @@ from featsift.reports import wording
 from featsift.reports.terminal import visible
 from featsift.runs.comparison_result import Comparison
 from featsift.runs.export import table_writers, write_by_extension
-from featsift.runs.folder import MANIFEST, RESULT, to_json, write_text
+from featsift.runs.files import to_json, write_text
+from featsift.runs.folder import MANIFEST, RESULT
 from featsift.runs.result import DETAILS
 
 EXTENSIONS = (".csv", ".parquet", ".json", ".md", ".tex")

@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 from featsift.reports.terminal import visible
-from featsift.runs.folder import jsonable
+from featsift.runs.files import jsonable
 
 Figure = dict[str, Any]
 Rows = tuple[Sequence[str], Sequence[Sequence[object]]]

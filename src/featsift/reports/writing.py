@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from featsift.errors import OptionError, unknown_name
+from featsift.checks import one_of
+from featsift.errors import OptionError
 from featsift.reports.comparison_figures import comparison_figures
 from featsift.reports.comparison_page import comparison_page
 from featsift.reports.page import REPORT, themed
@@ -12,7 +13,7 @@ from featsift.reports.study_figures import study_figures
 from featsift.reports.study_page import study_page
 from featsift.runs.comparison_result import Comparison
 from featsift.runs.export import write_by_extension
-from featsift.runs.folder import write_text
+from featsift.runs.files import write_text
 from featsift.runs.result import Result
 
 
@@ -42,8 +43,7 @@ def plots(result: Result | Comparison) -> dict[str, Any]:
 def plot(result: Result | Comparison, name: str) -> Any:
     """One of `plots(result)`."""
     figures = plots(result)
-    if name not in figures:
-        raise OptionError(unknown_name("plot", name, figures))
+    one_of("plot", name, figures)
     return figures[name]
 
 

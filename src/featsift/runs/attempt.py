@@ -1,5 +1,6 @@
 """One attempt at a study: search, fit, score the held-out rows, and sum up."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -12,24 +13,20 @@ import pandas as pd
 
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.held_out import HeldOut
+from featsift.evaluation.held_out import HeldOut, truth_of
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.runs import diagnostics
-from featsift.runs.folder import jsonable
-from featsift.runs.protocol import (
-    Protocol,
-    all_columns,
-    fitted,
-    packed,
-    stored_json,
-    unpacked,
-)
+from featsift.runs.files import jsonable
+from featsift.runs.protocol import Protocol
 from featsift.runs.result import Result, layout_of
 from featsift.runs.store import SEARCH
 from featsift.selectors import method_name
-from featsift.selectors.engine import Selection, select
+from featsift.selectors.engine import select
 from featsift.selectors.options import Options
+from featsift.selectors.selection import Selection
 from featsift.tables import Table
+
+logger = logging.getLogger(__name__)
 
 # Called with the stage's name, the candidates it has scored, and its budget.
 StageProgress = Callable[[str, int, int], None]
@@ -56,7 +53,7 @@ class Attempt:
         selection = select(
             protocol.final, options, archive.within(SEARCH), partial(self.progress, "Searching")
         )
-        model = fitted(selection, protocol.final, options)
+        model = selection.fitted(protocol.final, options)
         model.layout_ = layout_of(table, model.columns)
         if len(protocol.final) > getattr(model.estimator, "max_rows", np.inf):
             self.notes.append(
@@ -72,13 +69,10 @@ class Attempt:
             interrupted = True
 
         history, front = selection.history, diagnostics.pareto_front(selection)
-        classes = protocol.data.classes
         summary = {
             "features": selection.features,
             "params": selection.params,
-            "n_rows": len(protocol.data),
-            "n_features": len(history.columns),
-            "excluded": table.excluded,
+            **protocol.describe(table, selection.n_rows, len(protocol.held_rows)),
             "method": method_name(options.method),
             "estimator": selection.estimator_name,
             "scoring": selection.scoring.name,
@@ -88,16 +82,7 @@ class Attempt:
             "search_score": selection.score,
             **scores,
             "failures": len(history.errors()),
-            "data": table.name,
-            "target": str(table.y.name),
-            "task": table.task,
-            "positive": None if protocol.data.positive is None else classes[protocol.data.positive],
-            "protocol": {
-                "kind": protocol.kind,
-                "folds": len(protocol.parts),
-                "search_rows": selection.n_rows,
-                "held_out_rows": len(protocol.held_rows),
-            },
+            "positive": protocol.data.positive_label,
             "pareto": [_point(selection, position) for position in front],
             "notes": list(dict.fromkeys(self.notes + selection.notes)),
             "interrupted": interrupted,
@@ -129,18 +114,18 @@ class Attempt:
                 train = protocol.data.take(train_rows)
                 name = f"Outer fold {number} of {len(protocol.parts)}"
                 scope = archive.within(f"outer-{number}")
-                fold = stored_json(
-                    scope, "result", partial(self._outer_fold, train, test, scope, name, selection)
+                fold = scope.stage_as_json(
+                    "result", partial(self._outer_fold, train, test, scope, name, selection)
                 )
                 folds.append(fold)
                 losses.append(np.array(fold["shuffling"]))
-                subset.append(unpacked(fold["subset"], test))
-                everything.append(unpacked(fold["all"], test))
+                subset.append(_unpacked(fold["subset"], test))
+                everything.append(_unpacked(fold["all"], test))
             else:
                 train = protocol.final
                 losses.append(diagnostics.shuffling_losses(model, test, scoring))
                 subset.append(HeldOut.of(model, test, scoring))
-                everything.append(all_columns(selection, train, test, options))
+                everything.append(_all_columns(selection, train, test, options))
             constant.append(HeldOut.constant(train, test))
 
         units = protocol.units[protocol.held_rows]
@@ -155,7 +140,7 @@ class Attempt:
             "baseline": HeldOut.pooled(constant).metrics(scoring),
         }
         if protocol.kind == "test":
-            unseen = np.flatnonzero(~np.isin(units, protocol.units[protocol.final_rows]))
+            unseen = np.flatnonzero(~protocol.repeats_training)
             if len(unseen) < len(units):
                 repeats = len(units) - len(unseen)
                 self.notes.append(f"Test rows that repeat a training row's features: {repeats:,}.")
@@ -183,17 +168,17 @@ class Attempt:
         selection = select(train, options, archive, partial(self.progress, name))
         if selection.interrupted:
             raise KeyboardInterrupt
-        held = HeldOut.of(fitted(selection, train, options), test, final.scoring)
+        held = HeldOut.of(selection.fitted(train, options), test, final.scoring)
         shuffling = diagnostics.shuffling_losses(
-            fitted(final, train, options), test, final.scoring, share
+            final.fitted(train, options), test, final.scoring, share
         )
         return {
             "features": selection.features,
             "estimator": selection.estimator_name,
             "evaluations": len(selection.history),
             "score": held.score(final.scoring),
-            "subset": packed(held),
-            "all": packed(all_columns(selection, train, test, options)),
+            "subset": _packed(held),
+            "all": _packed(_all_columns(selection, train, test, options)),
             "shuffling": shuffling.tolist(),
         }
 
@@ -209,3 +194,38 @@ def _point(selection: Selection, position: int) -> dict[str, Any]:
     if selection.costs is not None:
         point["cost"] = selection.costs[history.masks([position])[0]].sum()
     return point
+
+
+def _all_columns(
+    selection: Selection, train: Dataset, test: Dataset, options: Options
+) -> HeldOut | None:
+    """The winner's model on every column, or None if the user's estimator cannot take them all."""
+    try:
+        model = selection.fitted(train, options, np.ones(len(train.columns), dtype=bool))
+        return HeldOut.of(model, test, selection.scoring)
+    except Exception as error:  # Such candidates failed in the search too, and were passed over.
+        logger.info("The estimator fails on all columns, so there is no score for them: %s", error)
+        return None
+
+
+def _packed(held: HeldOut | None) -> Any:
+    if held is None:
+        return None
+    return [
+        held.outputs.tolist(),
+        None if held.chosen is None else held.chosen.tolist(),
+        held.custom_score,
+    ]
+
+
+def _unpacked(stored: Any, test: Dataset) -> HeldOut | None:
+    if stored is None:
+        return None
+    outputs, chosen, custom = stored
+    return HeldOut(
+        truth_of(test),
+        np.array(outputs),
+        None if chosen is None else np.array(chosen),
+        None,
+        custom,
+    )

@@ -5,16 +5,17 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
+from featsift.checks import whole_number
 from featsift.errors import OptionError
 from featsift.evaluation.archive import Archive
 from featsift.runs.comparison_result import KIND, Comparison, open_comparison
 from featsift.runs.comparison_splits import Contest
 from featsift.runs.comparison_summary import summarise
 from featsift.runs.feature_selector import options_from
-from featsift.runs.folder import folder_for, jsonable
+from featsift.runs.files import jsonable
+from featsift.runs.folder import folder_for
 from featsift.runs.identity import describe, describe_options, fingerprint
 from featsift.runs.study import StageProgress
 from featsift.search_spaces import SearchSpace
@@ -67,9 +68,8 @@ def compare(
     budget, time_limit : for each method in each outer split.
     """
     start = time.monotonic()
-    for name, value, least in (("repeats", repeats, 1), ("folds", folds, 2)):
-        if not (isinstance(value, Integral) and value >= least):
-            raise OptionError(f"{name} is a whole number from {least}, not {value!r}.")
+    whole_number("repeats", repeats)
+    whole_number("folds", folds, 2)
     options = options_from(
         method="random", estimator=estimator, scoring=scoring, cv=cv, budget=budget,
         max_features=max_features, keep=keep, n_jobs=n_jobs, random_state=random_state,

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featsift.arrays import Bools
 from featsift.errors import RunFolderError
-from featsift.runs.comparison_splits import masks_of
 from featsift.runs.folder import RESULT, RunFolder
 from featsift.runs.result import DETAILS
 
@@ -84,3 +84,9 @@ def open_comparison(path: str | os.PathLike[str]) -> Comparison:
     if folder.kind != KIND:
         raise RunFolderError(f"{path} holds a {folder.kind}, not a comparison.")
     return Comparison(folder.read(RESULT), folder.read(DETAILS), folder.path)
+
+
+def masks_of(records: list[dict[str, Any]], n_columns: int) -> Bools:
+    """The chosen columns, as (records, columns)."""
+    packed = np.array([np.frombuffer(bytes.fromhex(each["mask"]), np.uint8) for each in records])
+    return np.unpackbits(packed, axis=1, count=n_columns).astype(bool)

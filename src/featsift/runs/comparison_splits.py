@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numba.core import event
 
-from featsift.arrays import Bools, Folds, Ints
+from featsift.arrays import Folds, Ints
 from featsift.errors import DataError, FeatsiftError
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
@@ -22,8 +22,7 @@ from featsift.evaluation.folds import Splitter
 from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.scoring import Scoring
 from featsift.runs import diagnostics
-from featsift.runs.folder import jsonable
-from featsift.runs.protocol import fitted, stored_json
+from featsift.runs.files import jsonable
 from featsift.runs.screening import screened
 from featsift.selectors.engine import Progress, default_budget, select
 from featsift.selectors.estimator_choice import choose_estimator
@@ -118,7 +117,7 @@ class Contest:
             return attempt()
 
         try:
-            record = stored_json(archive, "record", compute)
+            record = archive.stage_as_json("record", compute)
         except Exception as error:  # A plugin may raise anything.
             if _is_outage(error):
                 raise
@@ -144,7 +143,7 @@ class Contest:
             seconds = time.perf_counter() - start
         if selection.interrupted:
             raise KeyboardInterrupt
-        held = HeldOut.of(fitted(selection, train, options), test, self.scoring)
+        held = HeldOut.of(selection.fitted(train, options), test, self.scoring)
         record = {
             "score": held.score(self.scoring),
             "search_score": selection.score,
@@ -159,12 +158,6 @@ class Contest:
             "convergence": diagnostics.convergence(selection),
         }
         return dict(jsonable(record))
-
-
-def masks_of(records: list[Record], n_columns: int) -> Bools:
-    """The chosen columns, as (records, columns)."""
-    packed = np.array([np.frombuffer(bytes.fromhex(each["mask"]), np.uint8) for each in records])
-    return np.unpackbits(packed, axis=1, count=n_columns).astype(bool)
 
 
 def _options_of(method: Any, options: Options) -> Options:

@@ -12,7 +12,8 @@ from featsift.arrays import Floats
 from featsift.errors import DataError, FeatsiftError, SearchError
 from featsift.evaluation.scoring import Scoring
 from featsift.runs import significance
-from featsift.runs.comparison_splits import Contest, masks_of
+from featsift.runs.comparison_result import masks_of
+from featsift.runs.comparison_splits import Contest
 from featsift.runs.comparison_verdict import verdict
 
 Summary = dict[str, Any]

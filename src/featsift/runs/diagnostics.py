@@ -12,7 +12,7 @@ from featsift.evaluation.estimators import estimator_cost
 from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.scoring import Scoring
 from featsift.evaluation.subset_model import SubsetModel
-from featsift.selectors.engine import Selection
+from featsift.selectors.selection import Selection
 
 MOST_POINTS = 1500
 MOST_SHUFFLED_COLUMNS = 100

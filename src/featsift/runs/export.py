@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from featsift.errors import OptionError, RunFolderError
-from featsift.runs.folder import write_atomically
+from featsift.runs.files import write_atomically
 
 # A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
 _FORMULA = r"\s*[=+\-@]|[\t\r]"

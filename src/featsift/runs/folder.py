@@ -1,12 +1,11 @@
 """A run folder: claimed by one process, tied to one identity, and written atomically."""
 
 import json
-import math
 import os
 import platform
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
@@ -15,16 +14,19 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from featsift.errors import FeatsiftError, RunFolderError
+from featsift.errors import FeatsiftError, RunFolderError, WorkersLostError
 from featsift.evaluation.archive import Archive
-from featsift.evaluation.workers import WorkersLostError
-from featsift.runs.identity import short_digest
+from featsift.runs.files import (
+    PARTIAL,
+    short_digest,
+    to_json,
+    write_text,
+)
 from featsift.runs.store import EVALUATIONS, Store, StoredArchive
-from featsift.search_spaces.ranges import plain
 
 FORMAT = 1
 MANIFEST, RESULT = "study.json", "result.json"
-_LOCK, _PARTIAL = ".lock", ".partial"
+_LOCK = ".lock"
 _LIBRARIES = ("featsift", "numpy", "pandas", "scipy", "scikit-learn", "numba", "optuna")
 
 
@@ -110,7 +112,7 @@ class RunFolder:
         if not (self.path / MANIFEST).exists():
             names = [each.name for each in self.path.iterdir()] if self.path.is_dir() else []
             if self.path.is_file() or any(
-                name != _LOCK and not name.endswith(_PARTIAL) for name in names
+                name != _LOCK and not name.endswith(PARTIAL) for name in names
             ):
                 raise RunFolderError(
                     f"{self.path} exists and is not a run folder. Choose a new or empty folder."
@@ -167,37 +169,6 @@ def folder_for(
 def versions() -> dict[str, str]:
     python = ".".join(platform.python_version_tuple()[:2])
     return {"python": python} | {name: version(name) for name in _LIBRARIES}
-
-
-def jsonable(value: Any) -> Any:
-    """`value` in JSON's types, with null for a number that is not finite."""
-    value = value if isinstance(value, dict | list) else plain(value)
-    if isinstance(value, dict):
-        return {str(key): jsonable(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [jsonable(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def to_json(content: Any) -> str:
-    return json.dumps(jsonable(content), indent=2, allow_nan=False)
-
-
-def write_text(path: Path, text: str) -> None:
-    write_atomically(path, lambda partial: partial.write_text(text, encoding="utf-8"))
-
-
-def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
-    """A reader finds the old file or the whole new one, whenever the writer dies."""
-    partial = path.with_name(f".{path.name}{_PARTIAL}")
-    try:
-        partial.unlink(missing_ok=True)
-        write(partial)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _differences(stored: Any, given: Any, key: str = "") -> Iterator[str]:

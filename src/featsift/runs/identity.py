@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featsift.runs.files import short_digest
 from featsift.search_spaces import SearchSpace
 from featsift.selectors.options import Options
 from featsift.tables import Table
@@ -88,7 +89,3 @@ def _settings(value: Any) -> Any:
     if isinstance(value, np.random.RandomState):
         return value.get_state()
     return vars(value) if hasattr(value, "__dict__") else repr(value)
-
-
-def short_digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]

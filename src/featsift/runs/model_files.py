@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile
 from featsift.classifiers import MODEL_PATHS
 from featsift.errors import OptionError, RunFolderError, UntrustedModelError
 from featsift.registry import load_object
-from featsift.runs.folder import write_atomically
+from featsift.runs.files import write_atomically
 
 # Plain holders of data, beyond the scikit-learn estimators and numpy types that skops accepts.
 _HARMLESS = {

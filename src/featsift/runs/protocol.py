@@ -1,8 +1,5 @@
-"""Which rows are held out, and the score on them."""
+"""Which rows a study holds out."""
 
-import json
-import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -10,18 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Ints
+from featsift.arrays import Bools, Ints
 from featsift.errors import DataError, OptionError
-from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
-from featsift.evaluation.held_out import HeldOut, fit_model, truth_of
-from featsift.evaluation.subset_model import SubsetModel
-from featsift.selectors.engine import Selection
-from featsift.selectors.options import Options
 from featsift.tables import Table, row_ids
-
-logger = logging.getLogger(__name__)
 
 # With fewer rows, one held-out part is too noisy to publish.
 NESTED_BELOW = 500
@@ -91,6 +81,28 @@ class Protocol:
     def held_rows(self) -> Ints:
         return np.concatenate([held for _, held in self.parts])
 
+    def describe(self, table: Table, search_rows: int, held_out_rows: int) -> dict[str, Any]:
+        """What result.json says of the data and its split."""
+        return {
+            "n_rows": len(self.data),
+            "n_features": len(self.data.columns),
+            "excluded": table.excluded,
+            "data": table.name,
+            "target": str(table.y.name),
+            "task": table.task,
+            "protocol": {
+                "kind": self.kind,
+                "folds": len(self.parts),
+                "search_rows": search_rows,
+                "held_out_rows": held_out_rows,
+            },
+        }
+
+    @property
+    def repeats_training(self) -> Bools:
+        """Which held-out rows have the features of a row that the final model is fitted on."""
+        return np.isin(self.units[self.held_rows], self.units[self.final_rows])
+
 
 def check_protocol(holdout: Any, nested: Any, has_test: bool = False) -> None:
     if holdout is not None and not (isinstance(holdout, Real) and 0 < float(holdout) < 1):
@@ -99,51 +111,6 @@ def check_protocol(holdout: Any, nested: Any, has_test: bool = False) -> None:
         raise OptionError(f"nested is a number of folds from 2, or 0 for none, not {nested!r}.")
     if (holdout is not None) + bool(nested) + has_test > 1:
         raise OptionError("Give only one of holdout, nested and a test table.")
-
-
-def fitted(selection: Selection, train: Dataset, options: Options, mask: Any = None) -> SubsetModel:
-    return fit_model(selection.model(mask), train, options.seed, options.n_jobs or 1)
-
-
-def all_columns(
-    selection: Selection, train: Dataset, test: Dataset, options: Options
-) -> HeldOut | None:
-    """The winner's model on every column, or None if the user's estimator cannot take them all."""
-    try:
-        model = fitted(selection, train, options, np.ones(len(train.columns), dtype=bool))
-        return HeldOut.of(model, test, selection.scoring)
-    except Exception as error:  # Such candidates failed in the search too, and were passed over.
-        logger.info("The estimator fails on all columns, so there is no score for them: %s", error)
-        return None
-
-
-def stored_json(archive: Archive, name: str, compute: Callable[[], Any]) -> Any:
-    """A stage whose output is made of JSON's types."""
-    stored = archive.stage(name, lambda: np.frombuffer(json.dumps(compute()).encode(), np.uint8))
-    return json.loads(stored.tobytes())
-
-
-def packed(held: HeldOut | None) -> Any:
-    if held is None:
-        return None
-    return [
-        held.outputs.tolist(),
-        None if held.chosen is None else held.chosen.tolist(),
-        held.custom_score,
-    ]
-
-
-def unpacked(stored: Any, test: Dataset) -> HeldOut | None:
-    if stored is None:
-        return None
-    outputs, chosen, custom = stored
-    return HeldOut(
-        truth_of(test),
-        np.array(outputs),
-        None if chosen is None else np.array(chosen),
-        None,
-        custom,
-    )
 
 
 def _stacked(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """A finished study: its summary, its model, and their exports."""
 
+from __future__ import annotations
+
 import json
 import logging
 import os
@@ -8,31 +10,23 @@ from collections.abc import Collection
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from featsift.errors import OptionError, RunFolderError
-from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.held_out import fit_model
 from featsift.evaluation.history import History
-from featsift.evaluation.subset_model import SubsetModel
 from featsift.runs.export import table_writers, write_by_extension, write_parquet
-from featsift.runs.folder import (
-    FORMAT,
-    MANIFEST,
-    RESULT,
-    RunFolder,
-    jsonable,
-    reading,
-    to_json,
-    write_text,
-)
+from featsift.runs.files import jsonable, to_json, write_text
+from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading
 from featsift.runs.model_files import load_model, save_model
 from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
 from featsift.tables import Table, column_kinds, read_features
+
+# scikit-learn takes a second to import, and reports and column lists do without it.
+if TYPE_CHECKING:
+    from featsift.evaluation.subset_model import SubsetModel
 
 logger = logging.getLogger(__name__)
 
@@ -53,11 +47,11 @@ class Result:
         self.summary, self.details, self.directory, self._trust = summary, details, directory, trust
 
     @classmethod
-    def open(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> "Result":
+    def open(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> Result:
         return cls(folder.read(RESULT), folder.read(DETAILS), folder.path, trust)
 
     @classmethod
-    def of_repeat(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> "Result":
+    def of_repeat(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> Result:
         """Answer a repeated run from its finished folder, and record that nothing was redone."""
         logger.info("This run had already finished in %s.", folder.path)
         summary = folder.read(RESULT)
@@ -74,7 +68,7 @@ class Result:
         features: pd.DataFrame,
         labels: pd.DataFrame,
         history: History,
-    ) -> "Result":
+    ) -> Result:
         result = cls(summary, details)
         result.model, result._front, result._history = model, front, history
         result._features, result._labels = features, labels
@@ -175,6 +169,11 @@ class Result:
     def _model_at(self, index: int | None, refit: bool) -> SubsetModel:
         if index is None and not refit:
             return self.model
+        from sklearn.base import clone
+
+        from featsift.evaluation.dataset import Dataset
+        from featsift.evaluation.held_out import fit_model
+
         model: SubsetModel = clone(self.model if index is None else self._front[index])
         data = Dataset.build(self._features, self._labels["target"], task=self.task)
         fit_model(

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from featsift.arrays import Array
-from featsift.evaluation.archive import Archive, Key
-from featsift.evaluation.job import Outcome
+from featsift.evaluation.archive import Archive, Key, Outcome
 
 EVALUATIONS, TRIALS = "evaluations.sqlite", "optuna.sqlite"
 # The scope of the search that chose a study's columns.

@@ -11,10 +11,7 @@ from featsift.runs.attempt import Attempt, StageProgress
 from featsift.runs.feature_selector import options_from
 from featsift.runs.folder import folder_for
 from featsift.runs.identity import describe_options, fingerprint
-from featsift.runs.protocol import (
-    Protocol,
-    check_protocol,
-)
+from featsift.runs.protocol import Protocol, check_protocol
 from featsift.runs.result import Result
 from featsift.runs.screening import screened
 from featsift.search_spaces import SearchSpace

@@ -3,22 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from featsift.errors import OptionError, unknown_name
+from featsift.checks import is_number, is_whole, one_of
+from featsift.errors import OptionError
 
 _RANGE_KEYS = ("low", "high", "step", "log")
-
-
-def is_whole(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 @dataclass(frozen=True)
@@ -154,8 +146,7 @@ def parse_param(name: str, value: Any) -> Any:
         if not isinstance(value, Mapping) or not {*_RANGE_KEYS, "min", "max"} & set(value):
             return value
         for key in value:
-            if key not in _RANGE_KEYS:
-                raise OptionError(unknown_name("key", key, _RANGE_KEYS))
+            one_of("key", key, _RANGE_KEYS)
         if not {"low", "high"} <= set(value):
             raise OptionError(f"A range needs both low and high, but got {dict(value)}.")
         whole = all(is_whole(value[key]) for key in value if key != "log")

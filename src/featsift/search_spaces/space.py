@@ -1,18 +1,18 @@
 """A search space as the user declares it, and its validation."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featsift.arrays import Bools, Floats, Ints
-from featsift.errors import OptionError, unknown_name
+from featsift.checks import number, whole_number
+from featsift.errors import OptionError
 from featsift.search_spaces.bound import BoundSpace
-from featsift.search_spaces.ranges import Range, is_number, is_whole, parse_param, plain
-
-Column: TypeAlias = str | int
+from featsift.search_spaces.ranges import Range, parse_param, plain
+from featsift.tables.frames import Column, find_column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,10 +70,10 @@ class SearchSpace:
     def bind(self, columns: Sequence[str]) -> BoundSpace:
         """Resolve the space against a table's columns. Raise OptionError if nothing qualifies."""
         self._check_limits()
-        positions = {name: position for position, name in enumerate(columns)}
-        heads = self._heads(positions)
+        names = pd.Index(columns, dtype=object)
+        heads = self._heads(names)
         required, excluded = (
-            np.isin(heads, heads[_find(key, getattr(self, key), positions)])
+            np.isin(heads, heads[_find(key, getattr(self, key), names)])
             for key in ("keep", "exclude")
         )
         if (required & excluded).any():
@@ -90,7 +90,7 @@ class SearchSpace:
             required=required,
             allowed=~excluded,
             heads=heads,
-            costs=self._column_costs(positions),
+            costs=self._column_costs(names),
             max_cost=self.max_cost,
             ranges={name: each for name, each in params.items() if isinstance(each, Range)},
             fixed={name: each for name, each in params.items() if not isinstance(each, Range)},
@@ -104,12 +104,11 @@ class SearchSpace:
         return {name: parse_param(name, value) for name, value in self.params.items()}
 
     def _check_limits(self) -> None:
-        cap = 1 if self.max_features is None else self.max_features
-        for key, value in (("min_features", self.min_features), ("max_features", cap)):
-            if not is_whole(value) or value < 1:
-                raise OptionError(f"{key} is a number of columns, 1 or more, not {value!r}.")
+        whole_number("min_features", self.min_features)
+        if self.max_features is not None:
+            whole_number("max_features", self.max_features)
         if self.max_cost is not None:
-            _check_cost("max_cost", self.max_cost)
+            number("max_cost", self.max_cost, 0)
             if self.costs is None:
                 raise OptionError(f"max_cost={self.max_cost} needs costs. Give them, or drop it.")
 
@@ -130,14 +129,14 @@ class SearchSpace:
                 "Lower min_features or exclude fewer columns."
             )
 
-    def _heads(self, positions: Mapping[str, int]) -> Ints:
-        heads = np.arange(len(positions))
+    def _heads(self, names: pd.Index) -> Ints:
+        heads = np.arange(len(names))
         for group in _listed(self.groups):
             if isinstance(group, str) or not isinstance(group, Iterable):
                 raise OptionError(
                     f"groups is a list of lists, such as [['a', 'b']], but holds {group!r}."
                 )
-            merged = heads[_find("groups", group, positions)]
+            merged = heads[_find("groups", group, names)]
             if len(merged):
                 heads[np.isin(heads, merged)] = merged.min()
         return heads
@@ -148,21 +147,21 @@ class SearchSpace:
         # A pandas Series has items too, and its labels matter.
         return dict(self.costs.items()) if hasattr(self.costs, "items") else _listed(self.costs)
 
-    def _column_costs(self, positions: Mapping[str, int]) -> Floats | None:
+    def _column_costs(self, names: pd.Index) -> Floats | None:
         declared = self._declared_costs()
         if declared is None:
             return None
         if isinstance(declared, list):
-            if len(declared) != len(positions):
+            if len(declared) != len(names):
                 raise OptionError(
-                    f"costs has {len(declared)} values for {len(positions)} columns. "
+                    f"costs has {len(declared)} values for {len(names)} columns. "
                     "Give one per column, or a mapping from column to cost."
                 )
-            declared = dict(zip(positions, declared, strict=True))
+            declared = dict(zip(names, declared, strict=True))
         for column, cost in declared.items():
-            _check_cost(f"costs.{column}", cost)
-        costs = np.zeros(len(positions))
-        costs[_find("costs", declared, positions)] = list(declared.values())
+            number(f"costs.{column}", cost, 0)
+        costs = np.zeros(len(names))
+        costs[_find("costs", declared, names)] = list(declared.values())
         return costs
 
 
@@ -174,30 +173,16 @@ def _listed(values: Any) -> list[Any]:
     return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
 
 
-def _find(key: str, columns: Any, positions: Mapping[str, int]) -> Ints:
-    found = []
-    for column in _listed(columns):
-        if isinstance(column, str) and column in positions:
-            found.append(positions[column])
-        elif not re.fullmatch(r"-?\d+", str(column)):
-            raise OptionError(f"{key}: {unknown_name('column', column, positions)}")
-        elif -len(positions) <= int(column) < len(positions):
-            found.append(int(column))
-        else:
-            raise OptionError(
-                f"{key}: there is no column at position {column}. "
-                f"Use a name, or a position from 0 to {len(positions) - 1}."
-            )
-    return np.array(found, dtype=np.intp)
+def _find(key: str, columns: Any, names: pd.Index) -> Ints:
+    try:
+        found = [find_column(names, column) for column in _listed(columns)]
+    except OptionError as error:
+        raise OptionError(f"{key}: {error}") from None
+    return np.array([names.get_loc(name) for name in found], dtype=np.intp)
 
 
 def _names(columns: Sequence[str], mask: Bools) -> str:
     return ", ".join(repr(columns[position]) for position in np.flatnonzero(mask)[:10])
-
-
-def _check_cost(key: str, cost: Any) -> None:
-    if not is_number(cost) or cost < 0:
-        raise OptionError(f"{key} is a finite number, 0 or more, not {cost!r}.")
 
 
 def _check_feasible(space: BoundSpace) -> None:

@@ -4,6 +4,7 @@ import ast
 import inspect
 from typing import Any
 
+from featsift.checks import one_of
 from featsift.errors import OptionError, unknown_name
 from featsift.optimizers import OPTIMIZERS
 from featsift.registry import Registry, load_object
@@ -47,8 +48,7 @@ def configured(name: str, /, **options: Any) -> Any:
     kind = (SELECTORS if name in SELECTORS else OPTIMIZERS).get(name)
     known = inspect.signature(kind).parameters
     for option in options:
-        if option not in known:
-            raise OptionError(unknown_name(f"{name} option", option, known))
+        one_of(f"{name} option", option, known)
     return kind(**options)
 
 

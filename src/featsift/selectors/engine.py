@@ -2,34 +2,30 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from featsift.arrays import Bools, Floats, Params
 from featsift.errors import DataError, OptionError, SearchError
-from featsift.evaluation import Evaluator
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import (
     estimator_cost,
     estimator_name,
-    narrowed,
     repeatable,
     resolve_estimator,
 )
+from featsift.evaluation.evaluator import Evaluator
 from featsift.evaluation.folds import Splitter
-from featsift.evaluation.history import History
 from featsift.evaluation.job import is_interrupt
 from featsift.evaluation.scoring import Scoring
-from featsift.evaluation.subset_model import SubsetModel
 from featsift.search_spaces import BoundSpace, Choice
 from featsift.selectors.estimator_choice import choose_estimator
 from featsift.selectors.options import Options, as_method
 from featsift.selectors.search import Search, SearchOver
+from featsift.selectors.selection import Selection
 
 # Called with the candidates scored so far, and the budget.
 Progress = Callable[[int, int], None]
@@ -37,54 +33,6 @@ Progress = Callable[[int, int], None]
 TUNING_BUDGET = 40
 MOST_SEARCHED_CELLS = 50_000_000
 LARGEST_GRID = 100_000
-
-
-@dataclass(frozen=True)
-class Selection:
-    history: History
-    fitness: Floats
-    eligible: Bools
-    """False for failures and partial fits."""
-    winner: int
-    estimator: Any
-    """Unfitted, seeded, and with the fixed hyperparameters set."""
-    estimator_name: str
-    fixed_params: Params
-    scoring: Scoring
-    costs: Floats | None
-    n_rows: int
-    n_replayed: int
-    notes: list[str]
-    interrupted: bool
-
-    @property
-    def mask(self) -> Bools:
-        return np.asarray(self.history.masks([self.winner])[0])
-
-    @property
-    def features(self) -> list[str]:
-        return self.history.features(self.winner)
-
-    @property
-    def params(self) -> dict[str, Any]:
-        return self.params_of(self.winner)
-
-    @property
-    def score(self) -> float:
-        return self.history.outcomes[self.winner].score
-
-    def params_of(self, position: int) -> dict[str, Any]:
-        return {**self.fixed_params, **self.history.params[position]}
-
-    def frame(self) -> pd.DataFrame:
-        return self.history.frame(fitness=self.fitness)
-
-    def model(self, mask: Bools | None = None, position: int | None = None) -> SubsetModel:
-        """The unfitted winner or another candidate, optionally on other columns."""
-        position, columns = self.winner if position is None else position, self.history.columns
-        mask = self.history.masks([position])[0] if mask is None else mask
-        estimator = narrowed(self.estimator, self.params_of(position), columns, mask)
-        return SubsetModel(estimator, [columns[i] for i in np.flatnonzero(mask)])
 
 
 def select(
@@ -203,10 +151,8 @@ def _plan(
         tuner = as_method(options.tune)
         if not space.ranges:
             raise OptionError("There is a tuning stage but nothing to tune. Give params to search.")
-        if getattr(tuner, "exhaustive", False) and (endless := list(space.continuous)):
-            raise OptionError(
-                f"A grid cannot list the values of {endless}. Give each a step, or tune with 'tpe'."
-            )
+        if hasattr(tuner, "check_space"):
+            tuner.check_space(space)  # Now, not after the whole selection.
         return tuner, budget, options.tune_budget or budget_for(tuner, TUNING_BUDGET)
     if not space.ranges or getattr(method, "tunes_params", False):
         fits = getattr(method, "exhaustive", False) and space.count(LARGEST_GRID) < LARGEST_GRID

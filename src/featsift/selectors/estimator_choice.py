@@ -8,10 +8,10 @@ import numpy as np
 
 from featsift.arrays import Floats
 from featsift.errors import OptionError
-from featsift.evaluation import Evaluator
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import make_estimator, resolve_estimator
+from featsift.evaluation.evaluator import Evaluator
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.scoring import Scoring
 from featsift.search_spaces import BoundSpace

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+from featsift.checks import whole_number
+from featsift.classifiers.devices import jax_device
 from featsift.errors import OptionError, unknown_name
 from featsift.evaluation.estimators import check_params, make_estimator
 from featsift.evaluation.evaluator import check_limits
@@ -11,8 +13,6 @@ from featsift.evaluation.scoring import check_scoring
 from featsift.search_spaces import SearchSpace
 from featsift.selectors import method_name, parse_method
 from featsift.selectors.population import PopulationSearch
-
-DEVICES = ("cpu", "gpu")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,8 @@ class Options:
 
     def __post_init__(self) -> None:
         check_limits(self.budget, self.time_limit, self.n_jobs, self.seed)
-        check_limits(self.tune_budget, None, None, 0)
+        if self.tune_budget is not None:
+            whole_number("tune_budget", self.tune_budget)
         if hasattr(method := as_method(self.method), "check"):
             method.check()
         if self.tune is not None and not hasattr(as_method(self.tune), "tune"):
@@ -48,17 +49,9 @@ class Options:
             check_scoring(self.scoring)
         if not (isinstance(self.size_weight, Real) and 0 <= self.size_weight < 1):
             raise OptionError(f"size_weight is from 0 to below 1, not {self.size_weight!r}.")
-        if self.max_rows not in (None, "auto") and not (
-            isinstance(self.max_rows, int) and self.max_rows >= 20
-        ):
-            raise OptionError(
-                f"max_rows is a whole number from 20, 'auto' or None, not {self.max_rows!r}."
-            )
-        if self.device not in DEVICES:
-            raise OptionError(unknown_name("device", self.device, DEVICES))
+        if self.max_rows not in (None, "auto"):
+            whole_number("max_rows", self.max_rows, 20)
         if self.device != "cpu":
-            from featsift.classifiers.devices import jax_device
-
             jax_device(self.device)
 
 

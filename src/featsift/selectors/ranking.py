@@ -2,7 +2,6 @@
 
 from dataclasses import fields, replace
 from functools import cache
-from numbers import Integral
 from typing import Any, get_args
 
 import joblib
@@ -10,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Task
+from featsift.checks import check_jobs, one_of, whole_number
 from featsift.classifiers.base import Rows
-from featsift.classifiers.validation import one_of, whole_number
-from featsift.errors import DataError, OptionError, unknown_name
+from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.selectors import configured
 from featsift.selectors.rankers.base import Ranker
@@ -47,8 +46,7 @@ def rank(
     ranker.check()
     one_of("task", task, (None, *get_args(Task)))
     seed = whole_number("random_state", random_state, least=0)
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise OptionError(f"n_jobs is a number of threads, or -1 for every core, not {n_jobs!r}.")
+    check_jobs(n_jobs)
     columns, rows = _already_numbers(X, y, task) or _encoded(X, y, task)
     if (rows.y == rows.y[0]).all():
         raise DataError("y has the same value in every row, so no column can be told from another.")
@@ -99,8 +97,6 @@ def _ranker(method: object, options: dict[str, Any]) -> Ranker:
         )
     if ranker is not method or not options:
         return ranker
-    known = [each.name for each in fields(ranker)]
     for name in options:
-        if name not in known:
-            raise OptionError(unknown_name(f"{type(ranker).__name__} option", name, known))
+        one_of(f"{type(ranker).__name__} option", name, (each.name for each in fields(ranker)))
     return replace(ranker, **options)

@@ -9,8 +9,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from featsift.arrays import Array, Bools, Floats, Params
 from featsift.errors import SearchError
-from featsift.evaluation import Evaluator, metrics
+from featsift.evaluation import metrics
 from featsift.evaluation.archive import Archive
+from featsift.evaluation.evaluator import Evaluator
 from featsift.evaluation.held_out import truth_of
 from featsift.evaluation.history import keys_of
 from featsift.search_spaces import BoundSpace

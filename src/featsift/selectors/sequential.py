@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featsift.arrays import Bools, Ints
-from featsift.classifiers.validation import whole_number
+from featsift.checks import whole_number
 from featsift.errors import OptionError
 from featsift.selectors.befs import comparable_scores
 from featsift.selectors.rankers.mrmr import MRMR

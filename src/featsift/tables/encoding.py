@@ -64,19 +64,6 @@ class Encoder:
                 by_column[position] = _filled(floats, self.medians_[position])
         return np.ascontiguousarray(by_column.T)
 
-    def subset(self, mask: Bools) -> "Encoder":
-        """The encoder of the columns where `mask` is true."""
-        positions = np.flatnonzero(mask)
-        part = Encoder()
-        part.columns_ = [self.columns_[position] for position in positions]
-        part.kinds_ = [self.kinds_[position] for position in positions]
-        part.categorical_ = self.categorical_[positions]
-        part.medians_ = self.medians_[positions]
-        part.categories_ = {
-            name: self.categories_[name] for name in part.columns_ if name in self.categories_
-        }
-        return part
-
 
 def as_floats(column: pd.Series, kind: Kind) -> Floats:
     """A column of numbers, booleans, dates or durations as floats, with NaN for missing."""

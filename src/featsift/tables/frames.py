@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Array, Ints
+from featsift.checks import is_whole
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.limits import check_size
 
@@ -118,6 +119,8 @@ def find_column(names: pd.Index, column: Column) -> str:
             return matches[0]
         if not wanted.removeprefix("-").isdecimal():
             raise OptionError(unknown_name("column", column, names))
+    elif not is_whole(column):
+        raise OptionError(unknown_name("column", column, names))
     if not -len(names) <= int(column) < len(names):
         raise OptionError(
             f"There is no column at position {column}: positions run from 0 to {len(names) - 1}, "

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Bools, Ints, Task
-from featsift.errors import DataError, OptionError, unknown_name
+from featsift.checks import one_of
+from featsift.errors import DataError, OptionError
 from featsift.tables.encoding import as_floats
 from featsift.tables.frames import as_frame, factorize, find_column, folded, kind_of
 from featsift.tables.limits import check_size
@@ -47,8 +48,8 @@ class Table:
         notes: Iterable[str] = (),
         source: Mapping[str, Any] = MappingProxyType({}),
     ) -> None:
-        if task not in (None, *get_args(Task)):
-            raise OptionError(unknown_name("task", task, get_args(Task)))
+        if task is not None:
+            one_of("task", task, get_args(Task))
         self.name = name
         self.X: pd.DataFrame = as_frame(X)
         check_size(*self.X.shape)

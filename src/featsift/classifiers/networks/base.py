@@ -8,15 +8,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featsift.arrays import Array, Bools, Floats, Folds, Ints
-from featsift.classifiers.base import BatchPredictor, Classifier, Rows, categorical_mask
+from featsift.checks import one_of, positive_number, whole_number
+from featsift.classifiers.base import (
+    BatchPredictor,
+    Classifier,
+    Rows,
+    categorical_mask,
+    row_weights,
+)
 from featsift.classifiers.devices import DEVICES, jax_device
 from featsift.classifiers.networks.blueprint import OPTIMIZERS, SCHEDULES, Blueprint, Member
 from featsift.classifiers.networks.inputs import MAX_CATEGORIES, Preparation, prepare, to_values
 from featsift.classifiers.networks.quantization import quantize
-from featsift.classifiers.validation import one_of, positive_number, validation_split, whole_number
+from featsift.classifiers.validation import validation_split
 from featsift.errors import DataError, OptionError
 
 if TYPE_CHECKING:
@@ -210,7 +217,7 @@ class Network(Classifier):
                 f"{self.classes_.tolist()}. Give every class to the first call, or fit again."
             )
         categorical = categorical_mask(self.categorical_features, X.shape[1])
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        weights = row_weights(sample_weight, len(X))
         rows = Rows(X, categorical, np.searchsorted(self.classes_, y), len(self.classes_), weights)
         if not fitted:
             self._start(rows, replace(member, epochs=0))

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from featsift.arrays import Array, Bools, Floats
+from featsift.checks import one_of, whole_number
 from featsift.classifiers.base import Rows
 from featsift.classifiers.networks.base import Network
 from featsift.classifiers.networks.inputs import N_BINS, Preparation, prepare, to_bins
-from featsift.classifiers.validation import one_of, whole_number
 from featsift.errors import OptionError
 
 MAX_KERNEL_SIZE = 15

@@ -5,12 +5,9 @@ more smoothly than accuracy, and the blocks give each difference a standard erro
 """
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import ClassVar
 
-import numpy as np
-
-from featsift.errors import OptionError
+from featsift.checks import number
 from featsift.selectors.auto.judge import Judge
 from featsift.selectors.auto.prefixes import best_prefix
 from featsift.selectors.auto.rankings import consensus, rankings
@@ -31,8 +28,7 @@ class Auto:
     wants_block_losses: ClassVar[bool] = True
 
     def check(self) -> None:
-        if not (isinstance(self.parsimony, Real) and 0 <= self.parsimony < np.inf):
-            raise OptionError(f"parsimony is a number from 0, not {self.parsimony!r}.")
+        number("parsimony", self.parsimony, 0)
 
     def run(self, search: Search) -> None:
         orders = search.stage("rankings", lambda: rankings(search))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from featsift.arrays import Bools, Floats, Ints
+from featsift.checks import whole_number
 from featsift.classifiers.base import Rows
-from featsift.classifiers.validation import whole_number
 from featsift.errors import OptionError
 from featsift.selectors.befs import befs
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from featsift.arrays import Bools, Floats
+from featsift.checks import one_of
 from featsift.classifiers.base import Rows
-from featsift.classifiers.validation import one_of
 from featsift.errors import OptionError
 from featsift.selectors.rankers.anova import Anova
 from featsift.selectors.rankers.base import Ranker, Ranking

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from featsift.arrays import Floats
+from featsift.checks import whole_number
 from featsift.classifiers.base import Model, Rows
 from featsift.classifiers.forest import ForestClassifier, ForestRegressor
-from featsift.classifiers.validation import whole_number
+from featsift.classifiers.threads import single_threaded
 from featsift.errors import OptionError
+from featsift.evaluation.estimators import seeded
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.expansion import Expansion
 
@@ -44,19 +44,13 @@ class Importance(Ranker):
             model = forest(self.n_estimators, random_cuts=self.random_cuts, n_jobs=n_jobs)
             model.set_params(random_state=seed)
         else:
-            model = clone(self.model)
-            unseeded = [
-                name
-                for name, value in model.get_params().items()
-                if name.split("__")[-1] == "random_state" and value is None
-            ]
-            model.set_params(**dict.fromkeys(unseeded, seed))
+            model = seeded(self.model, seed)
         weights = {} if (rows.weights == 1).all() else {"sample_weight": rows.weights}
         if isinstance(model, Model):
             model.set_params(categorical_features=rows.categorical)
             return _importances(model.fit(rows.X, rows.y, **weights))
         expansion = Expansion.fit(rows.X, rows.categorical)
-        with threadpool_limits(1):
+        with single_threaded():
             model.fit(expansion.transform(rows.X), rows.y, **weights)
         return expansion.by_column(_importances(model))
 

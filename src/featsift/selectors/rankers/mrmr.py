@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.arrays import Bools, Floats, Ints
+from featsift.checks import one_of, whole_number
 from featsift.classifiers.base import Rows
-from featsift.classifiers.validation import one_of, whole_number
 from featsift.selectors.rankers.anova import Anova
 from featsift.selectors.rankers.base import Ranker, Ranking, varying
 from featsift.selectors.rankers.correlation import Correlation

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.arrays import Floats
+from featsift.checks import whole_number
 from featsift.classifiers.base import Rows
 from featsift.classifiers.threads import thread_map
-from featsift.classifiers.validation import whole_number
 from featsift.compiling import kernel
 from featsift.selectors.rankers.relief import MOST_JOBS, VALUES_PER_JOB, NeighbourRanker, contrast
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from featsift.arrays import Array, Floats, Ints
+from featsift.checks import one_of, whole_number
 from featsift.classifiers.base import Rows
 from featsift.classifiers.scaling import scale
 from featsift.classifiers.threads import thread_map
-from featsift.classifiers.validation import one_of, whole_number
 from featsift.compiling import kernel
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.nearest import nearest_by_class

@@ -1,0 +1,67 @@
+"""What a search leaves behind: its history, and its winner as a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.arrays import Bools, Floats, Params
+from featsift.evaluation.dataset import Dataset
+from featsift.evaluation.estimators import narrowed
+from featsift.evaluation.held_out import fit_model
+from featsift.evaluation.history import History
+from featsift.evaluation.scoring import Scoring
+from featsift.evaluation.subset_model import SubsetModel
+from featsift.selectors.options import Options
+
+
+@dataclass(frozen=True)
+class Selection:
+    history: History
+    fitness: Floats
+    eligible: Bools
+    """False for failures and partial fits."""
+    winner: int
+    estimator: Any
+    """Unfitted, seeded, and with the fixed hyperparameters set."""
+    estimator_name: str
+    fixed_params: Params
+    scoring: Scoring
+    costs: Floats | None
+    n_rows: int
+    n_replayed: int
+    notes: list[str]
+    interrupted: bool
+
+    @property
+    def mask(self) -> Bools:
+        return np.asarray(self.history.masks([self.winner])[0])
+
+    @property
+    def features(self) -> list[str]:
+        return self.history.features(self.winner)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.params_of(self.winner)
+
+    @property
+    def score(self) -> float:
+        return self.history.outcomes[self.winner].score
+
+    def params_of(self, position: int) -> dict[str, Any]:
+        return {**self.fixed_params, **self.history.params[position]}
+
+    def frame(self) -> pd.DataFrame:
+        return self.history.frame(fitness=self.fitness)
+
+    def model(self, mask: Bools | None = None, position: int | None = None) -> SubsetModel:
+        """The unfitted winner or another candidate, optionally on other columns."""
+        position, columns = self.winner if position is None else position, self.history.columns
+        mask = self.history.masks([position])[0] if mask is None else mask
+        estimator = narrowed(self.estimator, self.params_of(position), columns, mask)
+        return SubsetModel(estimator, [columns[i] for i in np.flatnonzero(mask)])
+
+    def fitted(self, train: Dataset, options: Options, mask: Bools | None = None) -> SubsetModel:
+        return fit_model(self.model(mask), train, options.seed, options.n_jobs or 1)
