@@ -28,8 +28,12 @@ def brute_force(X, categorical, columns, allowed, k, power):
     return [set(near[allowed[row, near]]) for row, near in enumerate(order)]
 
 
+def mask_of(X, columns):
+    return np.isin(np.arange(X.shape[1]), columns)[None]
+
+
 def as_sets(found):
-    return [set(row[row >= 0]) for row in found]
+    return [set(row[row >= 0]) for row in found[0]]
 
 
 @settings(derandomize=True, deadline=None, max_examples=120, database=None)
@@ -52,12 +56,12 @@ def test_equals_brute_force(kinds, n_rows, n_parts, k, power, repeats, seed):
     index, parts = NeighbourIndex(X, categorical), rng.integers(n_parts, size=n_rows)
 
     expected = brute_force(X, categorical, columns, parts[:, None] != parts, k, power)
-    assert as_sets(index.among(columns, parts, k, power)) == expected
+    assert as_sets(index.among_many(mask_of(X, columns), parts, k, power)) == expected
 
     is_query = np.arange(n_rows) % 3 == 0
     queries, references = rng.permutation(np.flatnonzero(is_query)), np.flatnonzero(~is_query)
     expected = brute_force(X, categorical, columns, np.tile(~is_query, (n_rows, 1)), k, power)
-    found = index.between(columns, queries, rng.permutation(references), k, power)
+    found = index.between_many(mask_of(X, columns), queries, rng.permutation(references), k, power)
     assert as_sets(found) == [expected[query] for query in queries]
 
 
@@ -82,7 +86,7 @@ def test_long_wide_and_diffuse_tables(n_rows, kinds, n_parts, offset):
     categorical, columns = np.array(kinds) == "category", np.arange(len(kinds))
     index, parts = NeighbourIndex(X, categorical), rng.permutation(n_rows) % n_parts
     expected = brute_force(X, categorical, columns, parts[:, None] != parts, 5, 2)
-    assert as_sets(index.among(columns, parts, 5)) == expected
+    assert as_sets(index.among_many(mask_of(X, columns), parts, 5)) == expected
     queries = np.flatnonzero(parts == 0)
-    found = index.between(columns, queries, np.flatnonzero(parts != 0), 5)
+    found = index.between_many(mask_of(X, columns), queries, np.flatnonzero(parts != 0), 5)
     assert as_sets(found) == [expected[query] for query in queries]

@@ -142,7 +142,10 @@ def test_minimize_returns_the_best_of_exactly_the_points_it_owes(optimizer):
 @pytest.mark.parametrize(
     ("optimizer", "message"),
     [
-        (GreyWolf(population_size=0), "population_size must be a whole number of at least 1, not 0"),
+        (
+            GreyWolf(population_size=0),
+            "population_size must be a whole number of at least 1, not 0",
+        ),
         (GreyWolf(transfer="treshold"), "Did you mean 'threshold'"),
         (SalpSwarm(n_leaders=31), "from 1 to 30"),
         (BinaryBat(loudness=2), "loudness"),

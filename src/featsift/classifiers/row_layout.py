@@ -13,6 +13,8 @@ SAMPLED_ROWS = 32
 FEW_ROWS = 400
 # In many dimensions, even the nearest of a few rows is at this share of the mean distance.
 DIFFUSE = 0.2
+# A table is diffuse if that holds for this share of its rows.
+DIFFUSE_ROWS = 0.6
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -90,10 +92,12 @@ def typical_gap(by_column: Floats, columns: Ints, n_numeric: int, rows: Ints, po
         for pair in range(len(distances)):
             nearest[pair % LANES] = min(nearest[pair % LANES], distances[pair])
             total += float(distances[pair])
-    gap = 0.0
+    # Rows are counted, since one outlier would decide a mean.
+    gap, n_apart, far = 0.0, 0, DIFFUSE * total / (LANES * (len(sample) - LANES))
     for distance in nearest:
         gap += float(distance) / LANES
-    return gap if gap > DIFFUSE * total / (LANES * (len(sample) - LANES)) else 0.0
+        n_apart += distance > far
+    return gap if n_apart >= DIFFUSE_ROWS * LANES else 0.0
 
 
 @kernel(inner=True, fastmath=True)

@@ -32,13 +32,14 @@ def nearest_by_class(
             n_jobs,
         )
         return near
-    index, columns = NeighbourIndex(X, categorical), np.arange(X.shape[1])
+    index, everything = NeighbourIndex(X, categorical), np.ones((1, X.shape[1]), dtype=bool)
 
     def find(job: tuple[int, Ints]) -> None:
         label, queries = job
         members = np.flatnonzero(labels == label)
         are_members = int(labels[queries[0]] == label)
-        found = index.between(columns, queries, members, min(k + are_members, len(members)), 1)
+        n_wanted = min(k + are_members, len(members))
+        found = index.between_many(everything, queries, members, n_wanted, 1)[0]
         if are_members:
             # A row that is not in its own list has k earlier copies; the last goes instead.
             found = np.sort(np.where(found == queries[:, None], len(X), found))[:, :-1]
