@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from featsift.arrays import Floats, Ints
 from featsift.classifiers.base import Classifier, Regressor, Rows
@@ -65,7 +65,7 @@ class _Boosting(TreeModel):
         for seed in np.random.default_rng(self.random_state).integers(
             2**62, size=self.n_estimators
         ):
-            guess = self._finish(margins, 1, n_classes)[:, -truth.shape[1] :]
+            guess = expit(margins) if n_classes == 2 else self._finish(margins, 1, n_classes)
             gradients = row_weights * (truth - guess)
             curvature = row_weights * (guess * (1 - guess) + 1e-9) if n_classes else row_weights
             nodes, steps = grow(
@@ -93,7 +93,7 @@ class _Boosting(TreeModel):
 
     def _finish(self, sums: Floats, n_trees: int, n_classes: int) -> Floats:
         if n_classes == 2:
-            second = 0.5 + 0.5 * np.tanh(sums / 2)
+            second = expit(sums)
             return np.hstack([1 - second, second])
         return softmax(sums, axis=1) if n_classes else sums
 

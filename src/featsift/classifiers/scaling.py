@@ -9,6 +9,7 @@ from featsift.checks import one_of
 
 SCALINGS = ("minmax", "quantile", "standard")
 N_QUANTILES = 256
+ROWS_PER_BLOCK = 64
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Scaler:
         if scaling == "quantile":
             numeric = np.flatnonzero(~categorical).tolist()
             return cls(offset, span, {column: _knots(X[:, column]) for column in numeric})
-        low, high = X.min(axis=0), X.max(axis=0)
+        low, high = _down_columns(np.minimum, X), _down_columns(np.maximum, X)
         centre, spread = (low, high - low) if scaling == "minmax" else (X.mean(0), X.std(0))
         offset[~categorical] = centre[~categorical]
         varies = ~categorical & (high > low) & (spread > 0)
@@ -44,6 +45,15 @@ class Scaler:
 
 def scale(X: Floats, categorical: Bools, scaling: str) -> Floats:
     return Scaler.fit(X, categorical, scaling).transform(X)
+
+
+def _down_columns(pick: np.ufunc, X: Floats) -> Floats:
+    """numpy is slow over short rows, so blocks of them are first laid end to end."""
+    n_laid = len(X) // ROWS_PER_BLOCK * ROWS_PER_BLOCK
+    if n_laid > ROWS_PER_BLOCK and X.size and X.flags.c_contiguous:
+        laid = pick.reduce(X[:n_laid].reshape(-1, ROWS_PER_BLOCK * X.shape[1]))
+        X = np.vstack([laid.reshape(ROWS_PER_BLOCK, -1), X[n_laid:]])
+    return np.asarray(pick.reduce(X))
 
 
 def _knots(column: Floats) -> Floats:

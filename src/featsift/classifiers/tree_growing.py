@@ -1,7 +1,4 @@
-"""Decision trees on binned columns: the one grower behind `tree`, `forest` and `boosting`.
-
-Binning uses no labels, so a search does it once for all its subsets.
-"""
+"""Decision trees on binned columns: the one grower behind `tree`, `forest` and `boosting`."""
 
 from typing import NamedTuple
 
@@ -9,11 +6,16 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from featsift.arrays import Floats, Ints
-from featsift.compiling import kernel
+from featsift.classifiers.tree_bins import MAX_BINS
+from featsift.compiling import kernel, unknown
 
-MAX_BINS = 256
 # The fields of a node. Its right child follows its left; a leaf has no column.
 COLUMN, CUT, LEFT = range(3)
+# In a node with more rows, they go to two histograms in turn, or a run of rows in one bin would
+# wait on its own sums.
+MANY_ROWS = 1024
+WALKING_ROWS = 256
+_ANY_ORDER = {"reassoc", "nsz", "contract"}
 
 
 class Growth(NamedTuple):
@@ -26,52 +28,7 @@ class Growth(NamedTuple):
     min_gain: float
 
 
-def bin_edges(X: Floats) -> Floats:
-    """Per column, up to MAX_BINS - 1 midpoints between its values, padded with infinity."""
-    ordered = np.array(X.T, order="C")
-    ordered.sort(axis=1)
-    return _edges(ordered)
-
-
-@kernel()
-def _edges(ordered: Floats) -> Floats:
-    n_columns, n_rows = ordered.shape
-    edges = np.full((n_columns, min(MAX_BINS - 1, n_rows)), np.inf)
-    starts = np.zeros(n_rows + 1, np.int64)
-    for column in range(n_columns):
-        values, n_values = ordered[column], 1
-        for row in range(1, n_rows):
-            starts[n_values] = row
-            n_values += values[row] != values[row - 1]
-        starts[n_values] = n_rows
-        n_edges = bin_start = 0
-        for value in range(1, n_values):
-            start, n_free = starts[value], MAX_BINS - 1 - n_edges
-            # A bin closes once the next value would overfill it, so common values stand alone.
-            overfills = (starts[value + 1] - bin_start) * (n_free + 1) > n_rows - bin_start
-            if n_free and (overfills or n_values - value <= n_free):
-                middle = values[start - 1] / 2 + values[start] / 2
-                edges[column, n_edges] = middle if middle < values[start] else values[start - 1]
-                n_edges, bin_start = n_edges + 1, start
-    return edges
-
-
-@kernel()
-def to_bins(X: Floats, edges: Floats) -> Ints:
-    """Return bin numbers as (columns, rows)."""
-    bins = np.empty((X.shape[1], len(X)), np.uint8)
-    for column in range(X.shape[1]):
-        for row in range(len(X)):
-            low, size = 0, edges.shape[1]
-            while size > 1:
-                half = size // 2
-                low += half * (edges[column, low + half - 1] < X[row, column])
-                size -= half
-            bins[column, row] = low + (edges[column, low] < X[row, column])
-    return bins
-
-
-@kernel(fastmath={"reassoc", "nsz", "contract"})
+@kernel(fastmath=_ANY_ORDER)
 def grow(
     bins: Ints,
     columns: Ints,
@@ -100,9 +57,9 @@ def grow(
     spans = np.empty((capacity, 4), np.int32)
     spans[0, 0], spans[0, 1], spans[0, 2], spans[0, 3] = 0, n_rows, 0, 0
     pending, n_pending, n_nodes = np.zeros(capacity, np.int32), 1, 1
-    untried, width = columns.copy(), targets.shape[1]
+    untried = columns.copy()
     # Per bin: the outputs' totals, then weight and row count.
-    histogram, present = np.zeros((MAX_BINS, n_outputs + 2)), np.zeros(MAX_BINS // 64, np.int64)
+    histogram, present = np.zeros((2 * MAX_BINS, n_outputs + 2)), np.zeros(MAX_BINS // 64, np.int64)
     totals, lows = np.empty(n_outputs), np.empty(n_outputs)
     filled, moved = np.empty(MAX_BINS + 1, np.uint32), np.empty(n_rows + 1, np.uint32)
     state = np.uint64(seed)
@@ -116,16 +73,8 @@ def grow(
             spans[node, 2],
             spans[node, 3],
         )
-        members, weight, squares = rows[start:end], 0.0, 0.0
-        for output in range(n_outputs):
-            totals[output] = 0
-        for row in members:
-            weight += weights[row]
-            own = 0.0
-            for j in range(width):
-                totals[outputs[row] + j] += targets[row, j]
-                own += targets[row, j] * targets[row, j]
-            squares += own / weights[row]
+        members = rows[start:end]
+        weight, squares = _add_up(members, weights, outputs, targets, totals)
         unsplit = 0.0
         for output in range(n_outputs):
             values[node, output] = totals[output] / (weight + growth.l2)
@@ -136,36 +85,15 @@ def grow(
         if pure or depth >= growth.max_depth or len(members) < 2 * growth.min_samples_leaf:
             continue
 
-        best, best_column, best_cut, n_tried = unsplit + growth.min_gain, -1, 0, 0
+        best, best_column, best_cut, n_tried = unsplit + growth.min_gain, -1, unknown(0), 0
         while n_tried < growth.n_tried and n_constant + n_tried < len(untried):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             place = n_constant + n_tried
             drawn = place + (np.int64(state >> np.uint64(33)) * (len(untried) - place) >> 31)
             column = untried[drawn]
             untried[drawn], untried[place] = untried[place], column
-            codes = bins[column]
-            for row in members:
-                code = codes[row]
-                if width == 1:
-                    histogram[code, outputs[row]] += targets[row, 0]
-                else:
-                    for j in range(width):
-                        histogram[code, j] += targets[row, j]
-                histogram[code, n_outputs] += weights[row]
-                histogram[code, n_outputs + 1] += 1
-            n_filled = 0
-            if len(members) > MAX_BINS // 2:
-                for code in range(MAX_BINS):
-                    filled[n_filled] = code
-                    n_filled += histogram[code, n_outputs + 1] > 0
-            else:
-                for row in members:
-                    present[codes[row] >> 6] |= np.int64(1) << (codes[row] & 63)
-                for word in range(len(present)):
-                    while present[word]:
-                        filled[n_filled] = 64 * word + trailing_zeros(present[word])
-                        present[word] &= present[word] - 1
-                        n_filled += 1
+            _count(bins[column], members, weights, outputs, targets, histogram)
+            n_filled = _filled_bins(bins[column], members, histogram, present, filled)
             only = np.int64((state >> np.uint64(12)) & np.uint64(0xFFFF)) * (n_filled - 1) >> 16
             low_weight = low_count = 0.0
             for output in range(n_outputs):
@@ -200,13 +128,7 @@ def grow(
             continue
 
         gains[best_column] += max(best - unsplit, 0.0)
-        codes, n_low, n_high = bins[best_column], 0, 0
-        for row in members:
-            members[n_low] = moved[n_high] = row
-            goes_low = codes[row] <= best_cut
-            n_low, n_high = n_low + goes_low, n_high + (not goes_low)
-        for i in range(n_high):
-            members[n_low + i] = moved[i]
+        n_low = _partition(bins[best_column], best_cut, members, moved)
         nodes[node, COLUMN], nodes[node, CUT], nodes[node, LEFT] = best_column, best_cut, n_nodes
         for first, last in ((np.int64(start), start + n_low), (start + n_low, np.int64(end))):
             spans[n_nodes, 0], spans[n_nodes, 1] = first, last
@@ -216,13 +138,107 @@ def grow(
     return nodes[:n_nodes].copy(), values[:n_nodes].copy()
 
 
+_step = kernel(inner=True, forceinline=True, _nrt=False, fastmath=_ANY_ORDER)
+
+
+@_step
+def _add_up(
+    members: Ints, weights: Floats, outputs: Ints, targets: Floats, totals: Floats
+) -> tuple[float, float]:
+    """Fill `totals`. Return the members' weight, and the split criterion with a leaf for each."""
+    weight = squares = only = 0.0
+    if len(totals) == 1:
+        for row in members:
+            weight, only = weight + weights[row], only + targets[row, 0]
+            squares += targets[row, 0] * targets[row, 0] / weights[row]
+        totals[0] = only
+        return weight, squares
+    for output in range(len(totals)):
+        totals[output] = 0
+    for row in members:
+        weight += weights[row]
+        own = 0.0
+        for j in range(targets.shape[1]):
+            totals[outputs[row] + j] += targets[row, j]
+            own += targets[row, j] * targets[row, j]
+        squares += own / weights[row]
+    return weight, squares
+
+
+@_step
+def _count(
+    codes: Ints, members: Ints, weights: Floats, outputs: Ints, targets: Floats, histogram: Floats
+) -> None:
+    """Add the members to the first half of `histogram`. The second is scratch, and left zero."""
+    n_outputs, width = histogram.shape[1] - 2, targets.shape[1]
+    half, other_half = np.uint32(0), np.uint32(MAX_BINS * (len(members) > MANY_ROWS))
+    for row in members:
+        code, half = np.uint32(codes[row] + half), np.uint32(half ^ other_half)
+        if n_outputs == 1:
+            histogram[code, 0] += targets[row, 0]
+        elif width == 1:
+            histogram[code, outputs[row]] += targets[row, 0]
+        else:
+            for j in range(width):
+                histogram[code, j] += targets[row, j]
+        histogram[code, n_outputs] += weights[row]
+        histogram[code, n_outputs + 1] += 1
+    for first in range(other_half):
+        for j in range(n_outputs + 2):
+            histogram[first, j] += histogram[first + MAX_BINS, j]
+            histogram[first + MAX_BINS, j] = 0
+
+
+@_step
+def _filled_bins(codes: Ints, members: Ints, histogram: Floats, present: Ints, filled: Ints) -> int:
+    """List in `filled` the bins that hold a member, in order, and return how many they are."""
+    n_filled = 0
+    if len(members) > MAX_BINS // 2:
+        for code in range(MAX_BINS):
+            filled[n_filled] = code
+            n_filled += histogram[code, -1] > 0
+        return n_filled
+    for row in members:
+        present[codes[row] >> 6] |= np.int64(1) << (codes[row] & 63)
+    for word in range(len(present)):
+        while present[word]:
+            filled[n_filled] = 64 * word + trailing_zeros(present[word])
+            present[word] &= present[word] - 1
+            n_filled += 1
+    return n_filled
+
+
+@_step
+def _partition(codes: Ints, cut: int, members: Ints, moved: Ints) -> int:
+    """Put the members up to `cut` first, keeping their order, and return how many they are."""
+    n_low = n_high = np.uint32(0)
+    for row in members:
+        members[n_low] = moved[n_high] = row
+        goes_low = codes[row] <= cut
+        n_low, n_high = np.uint32(n_low + goes_low), np.uint32(n_high + (not goes_low))
+    highs = members[n_low:]
+    for i in range(n_high):
+        highs[i] = moved[i]
+    return int(n_low)
+
+
 @kernel()
 def leaves(nodes: Ints, bins: Ints, rows: Ints) -> Ints:
     """The leaf that each of `rows` ends in."""
-    reached = np.empty(len(rows), np.int64)
-    for i in range(len(rows)):
-        node = 0
-        while nodes[node, COLUMN] >= 0:
-            node = nodes[node, LEFT] + (bins[nodes[node, COLUMN], rows[i]] > nodes[node, CUT])
-        reached[i] = node
+    reached, walking = np.zeros(len(rows), np.int64), np.empty(WALKING_ROWS + 1, np.uint32)
+    # A block of rows goes down a level at a time, so that none waits on a load or a branch.
+    for start in range(0, len(rows) if nodes[0, COLUMN] >= 0 else 0, WALKING_ROWS):
+        n_walking = min(WALKING_ROWS, len(rows) - start)
+        for i in range(n_walking):
+            walking[i] = start + i
+        while n_walking:
+            n_left = np.uint32(0)
+            for i in range(n_walking):
+                at = walking[i]
+                node = np.uint32(reached[at])
+                code = bins[np.uint32(nodes[node, COLUMN]), np.uint32(rows[at])]
+                reached[at] = child = np.uint32(nodes[node, LEFT] + (code > nodes[node, CUT]))
+                walking[n_left] = at
+                n_left = np.uint32(n_left + (nodes[child, COLUMN] >= 0))
+            n_walking = int(n_left)
     return reached

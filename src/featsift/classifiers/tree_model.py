@@ -6,11 +6,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.checks import whole_number
 from featsift.classifiers.base import Model, Rows
-from featsift.classifiers.tree_growing import COLUMN, CUT, LEFT, Growth, bin_edges, leaves, to_bins
+from featsift.classifiers.tree_bins import MAX_BINS, bin_edges, to_bins
+from featsift.classifiers.tree_growing import COLUMN, CUT, LEFT, Growth, leaves
 from featsift.errors import OptionError
 
 Tree = tuple[Ints, Floats]
@@ -47,12 +49,11 @@ class TreeModel(Model):
         )
 
     def _fit(self, rows: Rows) -> None:
-        self.edges_, self.n_classes_ = bin_edges(rows.X[rows.weights > 0]), rows.n_classes
-        gains = np.zeros(rows.X.shape[1])
-        weights = rows.fit_weights(self.class_weight)
-        trees = self._grow(
-            to_bins(rows.X, self.edges_), np.arange(len(gains)), rows, weights, gains
-        )
+        n_jobs, seen = effective_n_jobs(getattr(self, "n_jobs", 1)), rows.weights > 0
+        self.edges_ = bin_edges(rows.X if seen.all() else rows.X[seen], n_jobs)
+        self.n_classes_, gains = rows.n_classes, np.zeros(rows.X.shape[1])
+        bins, weights = to_bins(rows.X, self.edges_, n_jobs), rows.fit_weights(self.class_weight)
+        trees = self._grow(bins, np.arange(len(gains)), rows, weights, gains)
         self.nodes_, self.values_ = (np.vstack(part) for part in zip(*trees, strict=True))
         self.roots_ = np.cumsum([0] + [len(nodes) for nodes, _ in trees])
         self.feature_importances_ = gains / (gains.sum() or 1)
@@ -63,7 +64,7 @@ class TreeModel(Model):
             zip(np.split(self.nodes_, starts), np.split(self.values_, starts), strict=True)
         )
         for nodes, _ in trees:
-            _check_tree(nodes, X.shape[1], len(self.edges_))
+            _check_tree(nodes, X.shape[1], self.edges_)
         return self._predict(trees, to_bins(X, self.edges_), np.arange(len(X)), self.n_classes_)
 
     def _predict(self, trees: list[Tree], bins: Ints, rows: Ints, n_classes: int) -> Floats:
@@ -116,10 +117,11 @@ def _columns_tried(max_features: Any, n_columns: int) -> int:
     )
 
 
-def _check_tree(nodes: Ints, n_columns: int, n_binned: int) -> None:
+def _check_tree(nodes: Ints, n_columns: int, edges: Floats) -> None:
     """Kernels check no bounds, and a stored model may come from anyone."""
     inner = np.flatnonzero(nodes[:, COLUMN] >= 0)
     columns, _, children = nodes[inner][:, [COLUMN, CUT, LEFT]].T
     sound = (columns < n_columns) & (children > inner) & (children < len(nodes) - 1)
-    if not (len(nodes) and sound.all() and n_binned == n_columns):
+    binned = edges.ndim == 2 and len(edges) == n_columns and edges.shape[1] < MAX_BINS
+    if not (len(nodes) and sound.all() and binned):
         raise ValueError("This model's trees are damaged.")

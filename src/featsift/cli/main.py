@@ -66,3 +66,8 @@ def program() -> None:
         main()
     finally:
         gc.freeze()
+
+
+# CPython maps and unmaps memory each time a call crosses the end of a 16 kB block of frames. numba
+# recurses so deeply that this took a sixth of a first run. One large frame makes a block to spare.
+program.__code__ = program.__code__.replace(co_stacksize=2**16)

@@ -12,6 +12,7 @@ from featsift.checks import one_of
 from featsift.classifiers.base import Rows, row_weights
 from featsift.errors import DataError
 from featsift.tables import Encoder, Table, as_frame, infer_task
+from featsift.tables.frames import finite_numbers
 from featsift.tables.targets import as_series
 
 # pandas may hold each column apart, which makes every step on a wide table slow. A copy joins them.
@@ -137,14 +138,11 @@ class Dataset:
 
     @cached_property
     def rows(self) -> Rows:
-        encoder = Encoder().fit(self.frame)
-        return Rows(
-            encoder.transform(self.frame),
-            encoder.categorical_,
-            self.y,
-            len(self.classes),
-            self.weights,
-        )
+        X, categorical = finite_numbers(self.frame), np.zeros(self.frame.shape[1], dtype=bool)
+        if X is None:
+            encoder = Encoder().fit(self.frame)
+            X, categorical = encoder.transform(self.frame), encoder.categorical_
+        return Rows(X, categorical, self.y, len(self.classes), self.weights)
 
 
 def rarer_class(y: Ints) -> int:

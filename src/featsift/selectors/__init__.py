@@ -46,9 +46,8 @@ def configured(name: str, /, **options: Any) -> Any:
     if name not in SELECTORS and name not in OPTIMIZERS:
         raise OptionError(unknown_name("method", name, [*SELECTORS, *OPTIMIZERS, "mealpy:<Class>"]))
     kind = (SELECTORS if name in SELECTORS else OPTIMIZERS).get(name)
-    known = inspect.signature(kind).parameters
     for option in options:
-        one_of(f"{name} option", option, known)
+        one_of(f"{name} option", option, inspect.signature(kind).parameters)
     return kind(**options)
 
 

@@ -15,7 +15,10 @@ from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.selectors import configured
 from featsift.selectors.rankers.base import Ranker
-from featsift.tables.frames import as_frame, positional_names, unique_names
+from featsift.tables.frames import (
+    finite_numbers,
+    names_of,
+)
 from featsift.tables.targets import infer_task
 
 _BUILT_IN = "relieff, multisurf, anova, info-gain, mrmr, svd, importance, fusion"
@@ -52,40 +55,32 @@ def rank(
         raise DataError("y has the same value in every row, so no column can be told from another.")
     order, scores = ranker.ranking(rows, seed, _n_threads(n_jobs))
     order = order[: ranker.n_ranked(len(order))]
-    names = pd.Index([columns[at] for at in order.tolist()], dtype="str", name="column")
+    names = pd.Index(columns.array.take(order), name="column", copy=False)
     return pd.Series(scores[order], names, name="score", copy=False)
 
 
-def _encoded(X: Any, y: Any, task: Task | None) -> tuple[list[str], Rows]:
+def _encoded(X: Any, y: Any, task: Task | None) -> tuple[pd.Index, Rows]:
     data = Dataset.build(X, y, task=task)
-    return data.columns, data.rows
+    return data.frame.columns, data.rows
 
 
-def _already_numbers(X: Any, y: Any, task: Task | None) -> tuple[list[str], Rows] | None:
+def _already_numbers(X: Any, y: Any, task: Task | None) -> tuple[pd.Index, Rows] | None:
     """What `_encoded` gives for finite numbers with classes, or None for any other input.
 
-    On a small table, encoding takes longer than ranking.
+    On a small table, building a data frame takes longer than ranking.
     """
-    is_frame = isinstance(X, pd.DataFrame)
-    if not (is_frame or type(X) is np.ndarray) or not isinstance(y, np.ndarray | pd.Series):
+    if type(X) not in (pd.DataFrame, np.ndarray) or not isinstance(y, np.ndarray | pd.Series):
         return None
     if X.ndim != 2 or not X.size or y.shape != (len(X),):
-        return None
-    dtypes = set(X.dtypes.tolist()) if is_frame else {X.dtype}
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
         return None
     codes, classes = pd.factorize(np.asarray(y), sort=True)
     if task is None:
         is_flag = len(classes) == 2 and y.dtype.kind in "iub"
         task = "classification" if is_flag else infer_task(y)
-    values = np.ascontiguousarray(X.to_numpy() if is_frame else X, dtype=np.float64)
-    if task != "classification" or codes.min() < 0 or not np.isfinite(values).all():
+    if task != "classification" or codes.min() < 0 or (values := finite_numbers(X)) is None:
         return None
-    names = X.columns.tolist() if is_frame else positional_names(X.shape[1])
-    if not all(type(name) is str for name in names):
-        names = as_frame(X).columns.tolist()
-    categorical = np.zeros(len(names), dtype=bool)
-    return unique_names(names), Rows(values, categorical, codes, len(classes), np.ones(len(X)))
+    categorical = np.zeros(X.shape[1], dtype=bool)
+    return names_of(X), Rows(values, categorical, codes, len(classes), np.ones(len(X)))
 
 
 def _ranker(method: object, options: dict[str, Any]) -> Ranker:

@@ -3,12 +3,15 @@
 import numbers
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from featsift.arrays import Array, Ints
+from featsift.arrays import Array, Floats, Ints
 from featsift.checks import is_whole
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.limits import check_size
@@ -17,6 +20,7 @@ Kind: TypeAlias = Literal["number", "boolean", "date", "duration", "category"]
 # A column's name, in any letter case, or its position.
 Column: TypeAlias = str | int
 
+_TEXT = pd.StringDtype(na_value=np.nan)
 _BLOCK_CELLS = 2**21
 _KIND_OF_DTYPE: dict[str, Kind] = {
     "i": "number",
@@ -44,15 +48,30 @@ _KIND_OF_OBJECTS: dict[str, Kind] = {
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return `X` with unique text names and a fresh index, its types and gaps intact."""
-    frame = _to_pandas(X)
-    if frame.columns.equals(pd.RangeIndex(frame.shape[1])):
-        names = positional_names(frame.shape[1])
-    else:
-        names = unique_names(map(str, frame.columns.tolist()))
-    frame = frame.copy(deep=False)
-    frame.columns = pd.Index(names)
+    frame = _to_pandas(X).copy(deep=False)
+    frame.columns = names_of(frame)
     frame.index = pd.RangeIndex(len(frame))
     return frame
+
+
+def names_of(X: pd.DataFrame | Array) -> pd.Index:
+    """Unique names as text for the columns of `X`."""
+    given, width = getattr(X, "columns", None), X.shape[1]
+    if given is None or (given.dtype != _TEXT and given.equals(pd.RangeIndex(width))):
+        return positional_names(width).view()
+    if given.dtype == _TEXT and given.is_unique and not given.hasnans:
+        return given.rename(None)
+    return pd.Index(unique_names(map(str, given.tolist())), dtype=_TEXT)
+
+
+def finite_numbers(X: pd.DataFrame | Array) -> Floats | None:
+    """`X` as floats by row, if it holds nothing but finite numbers and so needs no encoding."""
+    dtypes = set(X.dtypes.tolist()) if isinstance(X, pd.DataFrame) else {X.dtype}
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+        return None
+    values = np.ascontiguousarray(X, dtype=np.float64)
+    # Kernels are compiled apart for read-only arrays, and pandas hands those out.
+    return np.require(values, requirements="W") if np.isfinite(values).all() else None
 
 
 def _to_pandas(X: Any) -> pd.DataFrame:
@@ -80,8 +99,10 @@ def _to_pandas(X: Any) -> pd.DataFrame:
     return frame.infer_objects() if array.dtype == object else frame
 
 
-def positional_names(count: int) -> list[str]:
-    return [f"x{position}" for position in range(count)]
+@lru_cache(maxsize=1)
+def positional_names(count: int) -> pd.Index:
+    digits = pa.array(np.arange(count)).cast(pa.large_string())
+    return pd.Index(pd.array(pc.binary_replace_slice(digits, 0, 0, "x"), _TEXT))
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from featsift.arrays import Array, Floats, Ints
 from featsift.classifiers.base import Rows
 from featsift.classifiers.scaling import scale
-from featsift.selectors.rankers.base import Ranker, varying
+from featsift.compiling import kernel
+from featsift.selectors.rankers.base import Ranker
 
 # An unexplained share of variance below this is rounding, so F is infinite.
 ROUNDING = 1e-13
@@ -25,15 +25,15 @@ class Anova(Ranker):
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         n_rows, n_columns = rows.X.shape
         numeric = ~rows.categorical
-        units = unit_columns(rows.X if numeric.all() else rows.X[:, numeric])
+        numbers = rows.X if numeric.all() else rows.X[:, numeric]
         explained, freedom = np.zeros(n_columns), np.ones(n_columns)
         if rows.n_classes:
-            classes = group_codes(rows.y)
-            explained[numeric] = explained_by_groups(units, classes)
+            classes = rows.y if np.bincount(rows.y).all() else group_codes(rows.y)
+            explained[numeric] = explained_by_groups(numbers, classes)
             freedom[:] = classes.max()
         else:
             target = unit_columns(rows.y[:, None])
-            explained[numeric] = np.einsum("ij,i->j", units, target[:, 0]) ** 2
+            explained[numeric] = np.einsum("ij,i->j", unit_columns(numbers), target[:, 0]) ** 2
         for column in np.flatnonzero(rows.categorical):
             levels = group_codes(rows.X[:, column])
             if rows.n_classes:
@@ -45,7 +45,7 @@ class Anova(Ranker):
         unexplained = np.where(1 - explained > ROUNDING, 1 - explained, 0.0)
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = explained * spare / (unexplained * freedom)
-        return np.where(varying(rows.X) & (freedom > 0) & (spare > 0), statistic, 0.0)
+        return np.where((explained > 0) & (freedom > 0) & (spare > 0), statistic, 0.0)
 
 
 def group_codes(values: Array) -> Ints:
@@ -63,10 +63,35 @@ def unit_columns(X: Floats) -> Floats:
     return units
 
 
-def explained_by_groups(units: Floats, groups: Ints) -> Floats:
-    """The share of each unit column's variance that lies between the groups."""
-    members = sparse.csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
-    return np.asarray(((members @ units) ** 2 / np.bincount(groups)[:, None]).sum(axis=0))
+def explained_by_groups(X: Floats, groups: Ints) -> Floats:
+    """The share of each column's variance that lies between the groups, none of them empty."""
+    sizes = np.bincount(groups)
+    work, sums = np.zeros((4, X.shape[1])), np.zeros((len(sizes), X.shape[1]))
+    _group_sums(np.ascontiguousarray(X), groups, work, sums)
+    between, total = np.einsum("gc,gc,g->c", sums, sums, 1 / sizes), work[3]
+    return np.asarray(between / np.where(total > 0, total, 1))
+
+
+@kernel()
+def _group_sums(X: Floats, groups: Ints, work: Floats, sums: Floats) -> None:
+    """Sum the centred columns by group, and their squares into the last row of `work`."""
+    n_rows, n_columns = X.shape
+    centre, reach, factor, squares = work[0], work[1], work[2], work[3]
+    share = 1 / n_rows
+    for row in range(n_rows):
+        for column in range(n_columns):
+            offset = X[row, column] - X[0, column]
+            centre[column] += offset * share
+            reach[column] = abs(offset) if abs(offset) > reach[column] else reach[column]
+    for column in range(n_columns):
+        # Scaled, so that squares of huge values cannot overflow.
+        factor[column] = 1 / reach[column] if reach[column] > 1e-300 else 0.0
+    for row in range(n_rows):
+        own = sums[groups[row]]
+        for column in range(n_columns):
+            value = (X[row, column] - X[0, column] - centre[column]) * factor[column]
+            own[column] += value
+            squares[column] += value * value
 
 
 def crossed_counts(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:

@@ -94,4 +94,8 @@ class Ranker(ABC):
 
 def varying(X: Floats) -> Bools:
     """Which columns hold more than one value."""
-    return np.asarray((X[0] != X).any(axis=0))
+    # A few rows settle most columns.
+    varies: Bools = (X[0] != X[:: len(X) // 8 + 1]).any(axis=0)
+    if not varies.all():
+        varies[~varies] = (X[0, ~varies] != X[:, ~varies]).any(axis=0)
+    return varies

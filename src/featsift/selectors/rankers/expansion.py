@@ -26,6 +26,8 @@ class Expansion:
         return cls(Scaler.fit(X, categorical, "minmax"), np.flatnonzero(~categorical), levels)
 
     def transform(self, X: Floats) -> Floats:
+        if not self.levels:
+            return self.scaler.transform(X)
         indicators = [(X[:, [at]] == levels) * INDICATOR for at, levels in self.levels.items()]
         return np.hstack([self.scaler.transform(X)[:, self.numeric], *indicators])
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsift.arrays import Floats
+from featsift.arrays import Bools, Floats
 from featsift.classifiers.base import Rows, categorical_mask
 from featsift.errors import OptionError
 from featsift.selectors.rankers.base import Ranker
@@ -35,10 +35,12 @@ class SVDProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def fit(self, X: Any, y: Any = None) -> "SVDProjection":
         _check_energy(self.energy)
         X = validate_data(self, X, dtype=np.float64)
-        categorical = categorical_mask(self.categorical_features, X.shape[1])
+        return self._fit(X, categorical_mask(self.categorical_features, X.shape[1]))
+
+    def _fit(self, X: Floats, categorical: Bools) -> "SVDProjection":
         self.expansion_ = Expansion.fit(X, categorical)
         expanded = self.expansion_.transform(X)
-        self.mean_ = expanded.mean(axis=0)
+        self.mean_ = np.einsum("ij->j", expanded) / len(expanded)
         expanded -= self.mean_
         # The smaller of the two Gram matrices is much quicker to decompose than the table, and
         # loses precision only in components too small to be kept.
@@ -87,7 +89,7 @@ class SVD(Ranker):
         search.evaluate(search.space.prefixes(order, [size]))
 
     def _fitted(self, rows: Rows) -> SVDProjection:
-        return SVDProjection(self.energy, rows.categorical).fit(rows.X)
+        return SVDProjection(self.energy)._fit(rows.X, rows.categorical)
 
 
 def _check_energy(energy: object) -> None:

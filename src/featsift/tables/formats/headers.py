@@ -58,7 +58,7 @@ def find_start(rows: Sequence[Row], options: FileOptions) -> Start:
 
 def column_names(names: Sequence[str]) -> list[str]:
     """Unique names, with the position standing in for a missing one."""
-    pairs = zip(names, positional_names(len(names)), strict=True)
+    pairs = zip(names, positional_names(len(names)).tolist(), strict=True)
     return unique_names(name or positional for name, positional in pairs)
 
 
