@@ -258,3 +258,13 @@ def test_real_tables(data, arguments, score, least):
     summary = as_json("select", data / path, *options, *QUICK)
     assert summary["holdout"][score] > max(least, summary["baseline"][score])
     assert summary["failures"] == 0
+
+
+def test_a_long_ranking_is_printed_whole_and_as_text(table):
+    copies = {f"\x1b[31m{number}": table["id"] % 7 for number in range(300)}
+    pd.concat([table[["size", "state"]], pd.DataFrame(copies)], axis=1).to_parquet("wide.parquet")
+    printed = featsift("rank", "wide.parquet", "--target=state", "--method=anova").stdout
+    lines = printed.splitlines()
+    assert lines[2].split()[:2] == ["1", "size"]
+    assert lines[-1].split()[:2] == ["301", r"\x1b[31m299"]
+    assert len(set(map(len, lines))) == 1

@@ -5,7 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn import metrics as sk
+from sklearn.metrics import average_precision_score, roc_auc_score
 
+from featsift.evaluation.curves import curve_areas
 from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.metrics import METRICS, Predictions, Truth
 from featsift.evaluation.scoring import Scoring
@@ -137,3 +139,20 @@ def test_a_perfect_score_keeps_an_interval():
 
     wilson = binomtest(30, 30).proportion_ci(method="wilson")
     assert accuracy_interval(held_out(np.ones(30, bool))) == pytest.approx(wilson)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("lowest", [0, -0.5])
+def test_curve_areas_with_ties_and_last_digit_differences(weighted, lowest):
+    rng, starts = np.random.default_rng(0), np.array([0, 70, 200])
+    scores = lowest + rng.integers(5, size=(3, 200)) / 4
+    scores = np.where(rng.random(scores.shape) < 0.3, np.nextafter(scores, 0.6), scores)
+    positive = rng.random(200) < 0.3 + scores[0] / 3
+    weights = rng.integers(3, size=200) / 2 if weighted else np.ones(200)
+    areas = curve_areas(scores, positive, weights, starts)
+    for curve, candidate, fold in np.ndindex(areas.shape):
+        rows, plain = slice(*starts[fold : fold + 2]), (roc_auc_score, average_precision_score)
+        expected = plain[curve](
+            positive[rows], scores[candidate, rows], sample_weight=weights[rows]
+        )
+        assert areas[curve, candidate, fold] == pytest.approx(expected, abs=1e-12)

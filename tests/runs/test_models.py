@@ -19,7 +19,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
-from featsift import SearchSpace, Table, classifiers, load_model, open_run
+from featsift import SearchSpace, Table, classifiers, load_model, open_run, read_table
 from featsift.errors import DataError, OptionError, RunFolderError, UntrustedModelError
 from featsift.runs.model_files import save_model
 from featsift.runs.protocol import Protocol
@@ -226,3 +226,26 @@ def test_mistakes_in_export_and_predict_are_explained(tmp_path):
         result.predict(X.drop(columns="c1"))
     with pytest.raises(RunFolderError, match="Cannot load"):
         load_model(tmp_path / "study.json")
+
+
+def test_a_long_table_is_exported_to_the_last_digit(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"fine": rng.normal(size=1200) * 10.0 ** rng.integers(-300, 300, 1200)})
+    X["whole"] = rng.integers(9, size=1200).astype(float)
+    X.loc[:2, "fine"] = [np.nan, -np.inf, 3.0]
+    result = run(X, rng.integers(2, size=1200), "all", estimator="tree")
+    stored = pd.read_csv(result.export(tmp_path / "t.csv"), engine="pyarrow")
+    pd.testing.assert_frame_equal(stored[list(X)], X, check_exact=True)
+
+
+def test_a_stored_model_of_a_wide_file_predicts_for_any_form_of_it(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 1100))).add_prefix("gene ")
+    X.assign(sick=X["gene 1050"] + X["gene 7"] > 0).to_csv(tmp_path / "train.csv", index=False)
+    table = read_table(tmp_path / "train.csv", "sick")
+    expected = run(table, None, "anova", directory=tmp_path / "run").predict(X)
+    X.to_csv(tmp_path / "bare.csv", index=False, header=False)
+    X.iloc[:, ::-1].to_parquet(tmp_path / "reversed.parquet")
+    X.rename(columns=str.upper).to_parquet(tmp_path / "capitals.parquet")
+    stored = open_run(tmp_path / "run")
+    for name in ("bare.csv", "reversed.parquet", "capitals.parquet"):
+        pd.testing.assert_frame_equal(stored.predict(tmp_path / name), expected)

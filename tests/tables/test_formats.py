@@ -206,3 +206,16 @@ def test_a_row_of_text_is_data_when_training_had_no_header(write):
     table = read_table(write("train.csv", "u,v,a\nw,v,b\nu,w,a\n"), -1)
     frame = read_features(write("new.csv", "u,v\nw,w\n"), column_kinds(table.X), table.source)
     assert frame.to_numpy().tolist() == [["u", "v"], ["w", "w"]]
+
+
+@pytest.mark.parametrize("code", [7, 2**60 + 1])
+def test_bare_arff_rows_read_as_commented_ones_do(write, code):
+    head = "@relation r\n@attribute a real\n@attribute b {x,y?}\n@attribute n integer\n"
+    head += "@attribute note string\n@attribute class {0,1}\n@data\n"
+    rows = [f"0.25, x,{code},one two,0", "?,y?, -3 ,?,1", "1e-3,?,4,#z,1"]
+    bare = read_table(write("bare.arff", head + "\n".join(rows)))
+    commented = read_table(write("other.arff", head + "\n".join(f"{row} % so" for row in rows)))
+    pd.testing.assert_frame_equal(bare.X, commented.X)
+    assert bare.X["n"].tolist() == [code, -3, 4]
+    assert bare.X["b"].tolist()[:2] == ["x", "y?"]
+    assert bare.y.tolist() == [0, 1, 1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from featsift.arrays import Array, Floats, Ints
 from featsift.compiling import kernel
+from featsift.evaluation.curves import curve_areas
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,8 @@ class Predictions:
 
     def ranking(self, label: int) -> Floats:
         """ROC AUC and average precision of one class against the rest."""
-        scores, truth = np.ascontiguousarray(self.outputs[..., label]), self.truth
-        bounds = zip(truth.starts, truth.starts[1:], strict=False)
-        order = np.hstack([start + scores[:, start:end].argsort() for start, end in bounds])
-        return _rank_curves(scores, order, truth.y == label, truth.weights, truth.starts)
+        truth = self.truth
+        return curve_areas(self.outputs[..., label], truth.y == label, truth.weights, truth.starts)
 
 
 Metric = Callable[[Predictions], Floats]
@@ -222,27 +221,3 @@ def _count(chosen: Ints, n_classes: int, y: Ints, weights: Floats, starts: Ints)
                 counts[1, candidate, fold, y[row]] += weights[row]
                 counts[2, candidate, fold, label] += weights[row]
     return counts
-
-
-@kernel()
-def _rank_curves(
-    scores: Floats, order: Ints, is_positive: Array, weights: Floats, starts: Ints
-) -> Floats:
-    """Areas under the ROC and precision-recall curves, walking down from the highest score."""
-    areas = np.empty((2, len(scores), len(starts) - 1))
-    for candidate in range(len(scores)):
-        for fold in range(len(starts) - 1):
-            roc = precision = hits = alarms = new_hits = new_alarms = 0.0
-            for place in range(starts[fold + 1] - 1, starts[fold] - 1, -1):
-                row = order[candidate, place]
-                new_hits += weights[row] * is_positive[row]
-                new_alarms += weights[row] * (not is_positive[row])
-                last = place == starts[fold]
-                if last or scores[candidate, order[candidate, place - 1]] != scores[candidate, row]:
-                    roc += new_alarms * (hits + new_hits / 2)
-                    hits, alarms = hits + new_hits, alarms + new_alarms
-                    precision += new_hits * hits / max(hits + alarms, 1e-300)
-                    new_hits = new_alarms = 0.0
-            areas[0, candidate, fold] = roc / (hits * alarms)
-            areas[1, candidate, fold] = precision / hits
-    return areas

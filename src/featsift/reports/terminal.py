@@ -12,6 +12,7 @@ from rich.text import Text
 from featsift.reports import wording
 
 MOST_LISTED = 200
+WIDEST_COLUMN = 80
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -25,6 +26,10 @@ def say(text: object = "", style: str = "", *, stderr: bool = False) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left: int = 1) -> None:
     """Print a table whose first `n_left` columns are words and whose others are numbers."""
+    rows = list(rows)
+    if len(rows) > MOST_LISTED:
+        _show_long_table([header, *rows], n_left)
+        return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, title in enumerate(header):
         table.add_column(
@@ -35,6 +40,17 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left: 
     console = Console(highlight=False)
     # In a file or a pipe, a folded name could no longer be searched for.
     (console if console.is_terminal else Console(highlight=False, width=1000)).print(table)
+
+
+def _show_long_table(rows: Sequence[Sequence[object]], n_left: int) -> None:
+    """rich's layout takes a second for every 4,000 rows."""
+    columns = []
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        texts, align = list(map(visible, cells)), str.ljust if position < n_left else str.rjust
+        width = min(max(map(len, texts)), WIDEST_COLUMN)
+        columns.append([align(text, width) for text in texts])
+    header, *lines = map("  ".join, zip(*columns, strict=True))
+    print(header, "-" * len(header), "\n".join(lines), sep="\n")
 
 
 def show_study(summary: Mapping[str, Any]) -> None:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from featsift.errors import OptionError, RunFolderError
 from featsift.runs.files import write_atomically
@@ -13,6 +15,7 @@ from featsift.runs.files import write_atomically
 # A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?|[+\-]"
+MANY_ROWS = 1000
 
 
 def write_by_extension(
@@ -34,7 +37,7 @@ def write_by_extension(
 def table_writers(frame: Callable[[], pd.DataFrame]) -> dict[str, Callable[[Path], object]]:
     return {
         ".csv": lambda path: write_atomically(
-            path, lambda to: inert(frame()).to_csv(to, index=False)
+            path, lambda to: _fractions_as_text(inert(frame())).to_csv(to, index=False)
         ),
         ".parquet": lambda path: write_parquet(frame(), path),
     }
@@ -52,6 +55,15 @@ def write_parquet(frame: pd.DataFrame, path: Path) -> None:
         ):
             storable[name] = frame[name].astype(object).map(str, na_action="ignore")
     write_atomically(path, lambda partial: storable.to_parquet(partial, index=False))
+
+
+def _fractions_as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Arrow spells floats as exactly as pandas does, and many times sooner."""
+    for position, dtype in enumerate(frame.dtypes if len(frame) > MANY_ROWS else ()):
+        # It writes 1.0 as 1, so a column of such numbers would come back as integers.
+        if dtype == np.float64 and (np.modf(values := frame.iloc[:, position])[0].abs() > 0).any():
+            frame.isetitem(position, pd.array(pa.array(values).cast(pa.large_string()), "str"))
+    return frame
 
 
 def inert(frame: pd.DataFrame) -> pd.DataFrame:

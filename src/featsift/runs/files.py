@@ -15,6 +15,8 @@ PARTIAL = ".partial"
 
 def jsonable(value: Any) -> Any:
     """`value` in JSON's types, with null for a number that is not finite."""
+    if type(value) is str:
+        return value
     value = value if isinstance(value, dict | list) else plain(value)
     if isinstance(value, dict):
         return {str(key): jsonable(each) for key, each in value.items()}

@@ -32,6 +32,8 @@ logger = logging.getLogger(__name__)
 
 DETAILS, MODEL, FRONT = "details.json", "model.skops", "front.skops"
 FEATURES, LABELS = "features.parquet", "labels.parquet"
+# skops takes seconds over a list of thousands of names, and no time over an array of them.
+MANY_NAMES, LONG_NAME = 1000, 200
 
 
 class Result:
@@ -241,8 +243,11 @@ def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
 
 def layout_of(table: Table, columns: list[str]) -> dict[str, Any]:
     """What `predict` needs to read new rows as the training rows were read."""
-    kinds = column_kinds(table.X[columns])
-    return {"kinds": kinds, "source": jsonable(table.source), "target": str(table.y.name)}
+    kinds, source = column_kinds(table.X[columns]), jsonable(table.source)
+    names = source.get("layout", ())
+    if len(names) > MANY_NAMES and max(map(len, names)) <= LONG_NAME:
+        source["layout"] = np.array(names)
+    return {"kinds": kinds, "source": source, "target": str(table.y.name)}
 
 
 def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:
@@ -255,7 +260,7 @@ def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:
         raise OptionError("This model gives no class probabilities. Leave out --proba.")
     layout, paths = model.layout_, data if isinstance(data, list | tuple) else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
-        data = read_features(paths, layout["kinds"], layout["source"])
+        data = read_features(paths, layout["kinds"], jsonable(layout["source"]))
     columns = {layout["target"]: model.predict(data)}
     if proba:
         columns |= {

@@ -1,6 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,8 @@ def bare_numbers(texts: pa.Array, present: Bools) -> pa.Array:
     return pc.replace_substring_regex(texts, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
 
 
-def integers_if_whole(numbers: pd.Series) -> pd.Series:
-    values = numbers.to_numpy()
+def integers_if_whole(numbers: Any) -> Any:
+    """A Series or an array of floats, as integers if it holds nothing else."""
+    values = np.asarray(numbers)
     is_whole = ((values == np.rint(values)) & (np.abs(values) < 2**53)).all()
     return numbers.astype(np.int64) if is_whole else numbers

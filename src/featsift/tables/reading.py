@@ -70,7 +70,11 @@ def read_table(
     if known and not content.has_header:
         content.frame.columns = pd.Index(known.column_names(content.frame.shape[1]))
     source: dict[str, Any] = {
-        **{key: value for key, value in asdict(options).items() if key != "known_names"},
+        **{
+            key: value
+            for key, value in asdict(options).items()
+            if key not in ("known_names", "only")
+        },
         "missing": list(options.missing),
         "layout": content.frame.columns.tolist(),
         "has_header": content.has_header,

@@ -51,7 +51,7 @@ def read_features(
     `columns` comes from `column_kinds`, and `source` is the training table's.
     """
     files = find_files(paths)
-    content, _ = _read_like(files, list(columns), source)
+    content, _ = _read_like(files, list(columns), source, nothing_else=True)
     _select(content, list(columns), files)
     type_columns(content, _options(source), columns)
     return content.frame.reset_index(drop=True)
@@ -63,12 +63,14 @@ def _options(source: Mapping[str, Any]) -> FileOptions:
 
 
 def _read_like(
-    files: list[Path], needed: list[str], source: Mapping[str, Any]
+    files: list[Path], needed: list[str], source: Mapping[str, Any], nothing_else: bool = False
 ) -> tuple[Sheet, list[int]]:
     """Read files and give their columns the names they had in training."""
     layout = source.get("layout", needed)
     # This file may have been saved differently, so its own layout is judged afresh.
     options = replace(_options(source), known_names=frozenset(layout), header=None, sheet=None)
+    if nothing_else and len(files) == 1 and not options.transpose:
+        options = replace(options, only=frozenset(needed))
     if source.get("header") and not source.get("transpose"):
         options = replace(options, header=True)
     try:

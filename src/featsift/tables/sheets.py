@@ -19,6 +19,8 @@ class FileOptions:
     missing: tuple[str, ...] = ()
     # A first row that holds one of these names is a header.
     known_names: frozenset[str] = frozenset()
+    # If given, no other column is needed, and a reader may skip them.
+    only: frozenset[str] = frozenset()
 
 
 @dataclass

@@ -51,7 +51,7 @@ def read_sheet(path: Path, options: FileOptions) -> Sheet:
 
 def _read_format(path: Path, options: FileOptions) -> Sheet:
     if path.is_dir():
-        return _oriented(read_parquet(path, _files_in(path, {".parquet"})), options)
+        return _oriented(read_parquet(path, _files_in(path, {".parquet"}), options.only), options)
     if not path.is_file():
         raise DataError(f"{path} is a pipe or a device. Save its content to a file first.")
     with path.open("rb") as file:
@@ -59,7 +59,7 @@ def _read_format(path: Path, options: FileOptions) -> Sheet:
     if magic.startswith(b"MATLAB ") and b"MAT-" in magic:
         return read_matlab(path, options)
     if magic.startswith(b"PAR1") and magic[4:5] < b" ":
-        sheet = read_parquet(path, [path])
+        sheet = read_parquet(path, [path], options.only)
     elif is_workbook(path, magic):
         sheet = _trimmed(read_workbook(path, options))
     elif ".arff" in path.name.lower() or is_arff(read_head(path)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from featsift.errors import DataError
 from featsift.tables.formats.streams import find_encoding, open_text, read_head
 from featsift.tables.frames import unique_names
 from featsift.tables.limits import check_size
+from featsift.tables.numerals import integers_if_whole
 from featsift.tables.sheets import FileOptions, Sheet
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -43,14 +45,20 @@ def read_arff(path: Path, options: FileOptions) -> Sheet:
     def locate(row: int) -> str:
         return f"{path}, line {body[row][0]}"
 
-    # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
-    zeros = np.array([repr(each.values[0]) if each.values else "0" for each in attributes], object)
-    cells = np.empty((len(body), len(attributes)), dtype=object)
-    for row, (_, line) in enumerate(body):
-        cells[row] = _read_row(line, zeros, locate(row))
+    numbers, cells = _read_plain([line for _, line in body], attributes)
+    if not numbers:
+        # A sparse row leaves out zeros, and a nominal attribute's zero is its first value.
+        zeros = np.array([repr(a.values[0]) if a.values else "0" for a in attributes], object)
+        grid = np.empty((len(body), len(attributes)), dtype=object)
+        for row, (_, line) in enumerate(body):
+            grid[row] = _read_row(line, zeros, locate(row))
+        cells = dict(enumerate(grid.T))
     columns = {}
     for position, name in enumerate(unique_names(each.name for each in attributes)):
-        codes, distinct = pd.factorize(cells[:, position])
+        if position in numbers:
+            columns[name] = numbers[position]
+            continue
+        codes, distinct = pd.factorize(cells[position])
         values = [None if text.strip() == "?" else _unquote(text) for text in distinct]
         typed, wrong = _typed(values, attributes[position])
         if wrong:
@@ -83,6 +91,31 @@ def _read_attributes(path: Path, lines: Iterator[tuple[int, str]]) -> list[_Attr
         else:
             raise DataError(f"{where}: featsift cannot read attributes of type {declared[:60]!r}.")
     raise DataError(f"{path} has no @data line. The file may be truncated.")
+
+
+def _read_plain(
+    lines: list[str], attributes: list[_Attribute]
+) -> tuple[dict[int, Array], dict[int, Array]]:
+    """The quick way, for rows of bare values: numbers and other cells by column, or else none."""
+    numeric = [at for at, each in enumerate(attributes) if each.type in _NUMERIC]
+    others = [at for at, each in enumerate(attributes) if each.type not in _NUMERIC]
+    is_regular = all(
+        line.count(",") == len(attributes) - 1 and not any(mark in line for mark in "'\"%{")
+        for line in lines
+    )
+    if not (lines and numeric and is_regular):
+        return {}, {}
+    read = partial(np.loadtxt, delimiter=",", comments=None, ndmin=2, unpack=True)
+    try:
+        numbers = read((line.replace("?", "nan") for line in lines), usecols=numeric)
+        cells = read(lines, dtype=object, usecols=others) if others else []
+    except ValueError:
+        return {}, {}
+    # Whole numbers this long may be codes, which floats would round together.
+    if (np.abs(numbers[np.isfinite(numbers)]) >= 2**53).any():
+        return {}, {}
+    typed = dict(zip(numeric, map(integers_if_whole, numbers), strict=True))
+    return typed, dict(zip(others, cells, strict=True))
 
 
 def _read_row(line: str, zeros: Array, where: str) -> Array | list[str]:

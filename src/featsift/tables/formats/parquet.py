@@ -10,15 +10,24 @@ from featsift.tables.limits import check_size
 from featsift.tables.sheets import Sheet
 
 
-def read_parquet(path: Path, parts: list[Path]) -> Sheet:
-    from pyarrow import dataset
+def read_parquet(path: Path, parts: list[Path], only: frozenset[str] = frozenset()) -> Sheet:
+    """If the table has all the columns named in `only`, read no others."""
+    from pyarrow import dataset, parquet
 
-    files = dataset.dataset(
-        list(map(str, parts)), partitioning="hive", partition_base_dir=str(path)
-    )
-    check_size(files.count_rows(), len(files.schema), str(path))
+    # A data set of one file would do too, but takes twice as long over a wide table.
+    if parts == [path]:
+        file = parquet.ParquetFile(path)
+        names, n_rows, read = file.schema_arrow.names, file.metadata.num_rows, file.read
+    else:
+        files = dataset.dataset(
+            list(map(str, parts)), partitioning="hive", partition_base_dir=str(path)
+        )
+        names, n_rows, read = files.schema.names, files.count_rows(), files.to_table
+    check_size(n_rows, len(names), str(path))
+    table = read([n for n in names if n in only] if only and only <= set(names) else None)
     # pandas stores an unnamed index under such a name, and it is no feature.
-    names = [name for name in files.schema.names if not name.startswith("__index_level_")]
-    frame = files.to_table(names).to_pandas(ignore_metadata=True, date_as_object=False)
-    frame.columns = pd.Index(column_names([clean_text(name) for name in names]))
+    names = table.column_names
+    kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
+    frame = table.select(kept).replace_schema_metadata().to_pandas(date_as_object=False)
+    frame.columns = pd.Index(column_names([clean_text(names[at]) for at in kept]))
     return Sheet(frame, lambda row: f"{path}, row {row + 1}")

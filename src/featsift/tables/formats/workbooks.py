@@ -2,9 +2,12 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from featsift.arrays import Array
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.formats.headers import SAMPLE_ROWS, column_names, find_start
 from featsift.tables.frames import as_text, folded
@@ -42,12 +45,13 @@ def read_workbook(path: Path, options: FileOptions) -> Sheet:
         raise DataError(f"Sheet {page.name!r} of {path} is empty.")
     numbers, values = list(rows), list(rows.values())
     start = find_start([list(map(as_text, row)) for row in values[:SAMPLE_ROWS]], options)
-    frame = pd.DataFrame(values[start.first_row :], columns=column_names(start.names), dtype=object)
+    names = column_names(start.names)
+    columns = pd.DataFrame(values[start.first_row :], columns=names, dtype=object).to_numpy().T
     notes = start.notes()
     if len(wanted) > 1:
         notes.append(f"Read the largest sheet, {page.name!r}, of {titles}; --sheet names another.")
     return Sheet(
-        pd.DataFrame({name: _numbers_or_text(column) for name, column in frame.items()}),
+        pd.DataFrame(dict(zip(names, map(_numbers_or_text, columns), strict=True))),
         lambda row: f"{path}, sheet {page.name!r}, row {numbers[start.first_row + row]}",
         start.has_header,
         notes=notes,
@@ -63,7 +67,8 @@ def _find_sheet(titles: list[str], sheet: str | int) -> str:
     return by_key[folded(sheet)]
 
 
-def _numbers_or_text(column: pd.Series) -> pd.Series:
-    if not all(type(cell) in (int, float) or cell == "" for cell in column):
-        return column.map(as_text).astype(str)
-    return integers_if_whole(column.mask(column == "").astype(float))
+def _numbers_or_text(cells: Array) -> Any:
+    filled = cells != ""
+    if not set(map(type, cells[filled])) <= {int, float}:
+        return pd.array(list(map(as_text, cells)), dtype="str")
+    return integers_if_whole(np.where(filled, cells, np.nan).astype(float))
