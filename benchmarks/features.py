@@ -163,21 +163,23 @@ def estimators(X, y, path):
         yield f"estimator {name.split(':')[-1]}", ours, {"scikit-learn": theirs}, line
 
 
+def portion(X, y, path):
+    """A twentieth of a long table or a hundredth of a wide one, and its file."""
+    rows = np.random.default_rng(0).permutation(len(X))[: len(X) // 20 if len(X) > 10**4 else None]
+    X, y = X[rows, : X.shape[1] // 100 if X.shape[1] > 1000 else None], y[rows]
+    frame_of(X, y).to_parquet(file := Path(path[0]).with_name("portion.parquet"))
+    return X, y, file
+
+
 def networks(X, y, path):
-    """Their baselines are in networks.py. At most 2,000 rows and 30 columns, for two epochs."""
-    X, y = X[:: len(X) // 2000 + 1, :30], y[:: len(X) // 2000 + 1]
+    """One subset on one split, for two epochs. Their baselines are in networks.py."""
+    X, y, file = portion(X, y, path)
     for name in ("anfis", "ffnn", "lstm", "mhcnn", "gated-cnn", "cnn"):
-        evaluator = Evaluator(X, y, estimator=name)
-        masks, params = (
-            iter(~np.eye(X.shape[1], dtype=bool)),
-            {} if name == "anfis" else {"epochs": 2},
-        )
-        yield (
-            f"estimator {name}",
-            seconds(lambda: evaluator.score(next(masks), [params]), 1),
-            {},
-            None,
-        )
+        evaluator = Evaluator(X, y, estimator=name, cv=peers.ONE_SPLIT)
+        masks, epochs = iter(~np.eye(X.shape[1], dtype=bool)), name != "anfis"
+        ours = seconds(lambda: evaluator.score(next(masks), [{"epochs": 2} if epochs else {}]), 1)
+        line = ["select", file, *path[1:], "--method", "all", "--estimator", name, "--cv", "2"]
+        yield f"estimator {name}", ours, {}, line + ["--param", "epochs=2"] * epochs
 
 
 def formats(X, y, path):
@@ -233,17 +235,13 @@ def exports(X, y, path):
 
 
 def recipes(X, y, path):
-    """For one epoch, on at most 30 columns and a tenth of the rows. recipes.py runs them whole."""
-    frame, file = frame_of(X[:, :30], y), Path(path[0]).with_name("recipe.parquet")
-    frame.sample(max(len(X) // 10, min(len(X), 2700)), random_state=0).to_parquet(file)
+    """Cut to one epoch or 30 subsets, and run once. recipes.py runs them whole."""
+    file = portion(X, y, path)[2]
     for name in RECIPES:
-        settings = {"epochs": 1}
-        yield (
-            f"recipe {name}",
-            timed(lambda: run_recipe(name, file, target="label", settings=settings)),
-            {},
-            ["recipe", name, file, "--target", "label", "--set", "epochs=1"],
-        )
+        key, value = ("budget", 30) if name == "mfsfl" else ("epochs", 1)
+        run = partial(run_recipe, name, file, target="label", settings={key: value})
+        line = ["recipe", name, file, *path[1:], "--set", f"{key}={value}"]
+        yield f"recipe {name}", seconds(run, 1, warm=False), {}, line
 
 
 def frame_of(X, y):
@@ -275,7 +273,7 @@ def main():
                     if line and not options.python_only:
                         held_out = ["--holdout", "0.25"] if line[0] == "select" else []
                         row["command s"], row["peak MB"] = command(*line, *held_out)
-                    print(row, flush=True)
+                    print(time.strftime("%X"), row, flush=True)
                     rows.append(row)
     show(
         "Worst ratio first",

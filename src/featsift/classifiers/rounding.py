@@ -66,7 +66,7 @@ def exact_distance(
 
 
 @kernel(inline="always")
-def widened(key: Whole, margins: Margins, row_slack: np.float32) -> np.float32:
+def widened(key: Whole, margins: Margins, row_slack: Any) -> np.float32:
     """The largest float32 distance whose true value may still be as small as this key's.
 
     Two error bounds hold, so the tighter one is used. The first allows for rounding the inputs of
@@ -85,7 +85,7 @@ def settle(
     categorical: Bools,
     columns: Ints,
     power: int,
-    row: int,
+    row: Whole,
     keys: Ints,
     slot: Whole,
     evicted: Whole,

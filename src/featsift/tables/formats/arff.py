@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -108,7 +109,7 @@ def _read_plain(
     read = partial(np.loadtxt, delimiter=",", comments=None, ndmin=2, unpack=True)
     try:
         numbers = read((line.replace("?", "nan") for line in lines), usecols=numeric)
-        cells = read(lines, dtype=object, usecols=others) if others else []
+        cells: Any = read(lines, dtype=object, usecols=others) if others else []
     except ValueError:
         return {}, {}
     # Whole numbers this long may be codes, which floats would round together.
