@@ -19,6 +19,7 @@ import pandas as pd
 import peers
 import scipy.io
 from common import DATA, command, load, numbers, seconds, show, stopped_after
+from joblib import cpu_count
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import f_classif, mutual_info_classif
@@ -148,10 +149,12 @@ def estimators(X, y, path):
         count = 2 if name in ("forest", "boosting") or len(X) > 10_000 else 16
         masks = rng.random((count, X.shape[1])).argsort(axis=1) < X.shape[1] // 2
 
-        def score():
-            with Evaluator(X, y, estimator=name, cv=FOLDS) as evaluator:
+        def score(n_jobs=-1):
+            with Evaluator(X, y, estimator=name, cv=FOLDS, n_jobs=n_jobs) as evaluator:
                 evaluator.score(masks)
 
+        if ":" in name:
+            score(cpu_count())  # Starts the worker processes, as the peer's first run does.
         ours = timed(score)
         theirs = min(
             peer_seconds(

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from featsift.arrays import Floats, Ints
 from featsift.classifiers.base import Classifier, Regressor, Rows
-from featsift.classifiers.tree_growing import grow, leaves
+from featsift.classifiers.tree_growing import grow
 from featsift.classifiers.tree_model import Tree, TreeModel
 
 # Smaller gains in log loss only chase rows that are already right.
@@ -57,7 +57,7 @@ class _Boosting(TreeModel):
         used, n_classes = np.flatnonzero(weights), rows.n_classes
         growth = self._growth(len(columns), l2=self.l2, min_gain=MIN_GAIN if n_classes else 0)
         own_bins, row_weights = bins[columns].take(used, axis=1), weights[used, None]
-        everyone, first = np.arange(len(used)), np.zeros(len(used), np.uint64)
+        reached, first = np.zeros(len(used), np.int64), np.zeros(len(used), np.uint64)
         truth = _truth(rows.y[used], n_classes)
         start = _constant_guess(truth, row_weights, n_classes)
         trees: list[Tree] = [(np.full((1, 3), -1, np.int32), start)]
@@ -78,8 +78,8 @@ class _Boosting(TreeModel):
                 growth,
                 int(seed),
                 own_gains,
+                reached,
             )
-            reached = leaves(nodes, own_bins, everyone)
             if n_classes > 2:
                 # The tree shares one curvature among the classes; each step gets its own.
                 steps = _totals(reached, gradients, len(nodes))

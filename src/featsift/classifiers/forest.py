@@ -18,24 +18,16 @@ def _grow_on_targets(
     bins: Ints, columns: Ints, rows: Rows, weights: Floats, growth: Growth, seed: int, gains: Floats
 ) -> Tree:
     if rows.n_classes:
-        targets = weights.reshape(-1, 1)
-        return grow(
-            bins,
-            columns,
-            weights,
-            rows.y.view(np.uint64),
-            targets,
-            rows.n_classes,
-            growth,
-            seed,
-            gains,
-        )
-    # Centring keeps a large offset from swamping the differences between splits.
-    centre = np.average(rows.y, weights=weights) if weights.any() else 0.0
-    targets = (weights * (rows.y - centre)).reshape(-1, 1)
-    first = np.zeros(len(weights), np.uint64)
-    nodes, values = grow(bins, columns, weights, first, targets, 1, growth, seed, gains)
-    return nodes, values + centre
+        outputs, targets, centre = rows.y.view(np.uint64), weights, 0.0
+    else:
+        # Centring keeps a large offset from swamping the differences between splits.
+        centre = float(np.average(rows.y, weights=weights)) if weights.any() else 0.0
+        outputs, targets = np.zeros(len(weights), np.uint64), weights * (rows.y - centre)
+    nodes, values = grow(
+        bins, columns, weights, outputs, targets.reshape(-1, 1), max(rows.n_classes, 1), growth,
+        seed, gains, np.empty(0, np.int64),
+    )  # fmt: skip
+    return nodes, values + centre if centre else values
 
 
 class _Tree(TreeModel):

@@ -118,12 +118,12 @@ class _Ridges:
         grams, crosses, means, tests = [], [], [], []
         for train, test in self.folds:
             weights = self.rows.fit_weights(class_weight, train)
-            X, input_mean = _centred(inputs[train], weights)
-            Y, target_mean = _centred(self.targets[train], weights)
+            X, input_mean = _centred(inputs.take(train, axis=0), weights)
+            Y, target_mean = _centred(self.targets.take(train, axis=0), weights)
             grams.append(X.T @ X)
             crosses.append(Y.T @ X)
             means.append(target_mean)
-            tests.append(inputs[test] - input_mean)
+            tests.append(inputs.take(test, axis=0) - input_mean)
         by_input = np.ascontiguousarray(np.vstack(tests).T)
         return _Grams(np.array(grams), np.array(crosses), np.array(means), by_input, self.starts)
 
@@ -140,7 +140,9 @@ def _one_hot_layout(rows: Rows) -> tuple[Ints, Floats]:
 
 
 def _one_hot(X: Floats, sources: Ints, codes: Floats) -> Floats:
-    inputs, n_numeric = X.take(sources, axis=1), np.isnan(codes).sum()
+    if (n_numeric := np.isnan(codes).sum()) == X.shape[1]:
+        return X
+    inputs = X.take(sources, axis=1)
     inputs[:, n_numeric:] = inputs[:, n_numeric:] == codes[n_numeric:]
     return inputs
 
@@ -155,7 +157,10 @@ def _finish(fitted: Floats, n_classes: int, axis: int = -1) -> Floats:
 
 def _centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     mean = weights @ values / weights.sum()
-    return (values - mean) * np.sqrt(weights)[:, None], mean
+    centred = values - mean
+    if (weights != 1).any():
+        centred *= np.sqrt(weights)[:, None]
+    return centred, mean
 
 
 def _ridge(inputs: Floats, targets: Floats, weights: Floats, alpha: float) -> tuple[Floats, Floats]:

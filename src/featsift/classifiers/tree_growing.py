@@ -39,13 +39,14 @@ def grow(
     growth: Growth,
     seed: int,
     gains: Floats,
+    reached: Ints,
 ) -> tuple[Ints, Floats]:
     """Grow one tree on the rows with positive weight; return its nodes and their mean targets.
 
     Row i adds `targets[i]` to the outputs from `outputs[i]` on: its weight to its class, or its
     weighted value or gradients from output 0. Splits maximise the sum over outputs of
     total ** 2 / weight, which is the Gini, squared-error and Newton gain alike. Each split's gain
-    is added to its column in `gains`.
+    is added to its column in `gains`. Unless it is empty, `reached` gets each such row's leaf.
     """
     rows, n_rows = np.empty(len(weights) + 1, np.uint32), 0
     for row in range(len(weights)):
@@ -135,6 +136,9 @@ def grow(
             spans[n_nodes, 2], spans[n_nodes, 3] = depth + 1, n_constant
             pending[n_pending] = n_nodes
             n_pending, n_nodes = n_pending + 1, n_nodes + 1
+    for node in range(n_nodes if len(reached) else 0):
+        for row in rows[spans[node, 0] : spans[node, 1] if nodes[node, COLUMN] < 0 else 0]:
+            reached[row] = node
     return nodes[:n_nodes].copy(), values[:n_nodes].copy()
 
 

@@ -25,8 +25,6 @@ from featsift.evaluation.workers import JoblibWorkers, Workers
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
 WAVE_SECONDS = 0.6
-# Unless a number of workers is asked for, a search shorter than their start does without them.
-PROCESS_START_SECONDS = 1.5
 MAX_CHUNK_OUTPUTS = 2**21
 
 
@@ -102,9 +100,9 @@ class Evaluator:
         self._stored = self._archive.load()
         self._workers: Workers | None = None
         self._seconds_each: float | None = None
-        self._seconds_spent = 0.0
+        # Unless a number of workers is asked for, little work does without their processes.
         needs_processes = scheduler is None and not self.job.has_fast_path
-        self._starts_here = needs_processes and n_jobs == -1 and not JoblibWorkers.have_started
+        self._starts_here = needs_processes and n_jobs == -1 and not JoblibWorkers.pay_off(X)
 
     @property
     def n_evaluations(self) -> int:
@@ -194,7 +192,7 @@ class Evaluator:
         return array.astype(bool, copy=False)
 
     def _started(self) -> Workers:
-        if self._starts_here and self._seconds_spent > PROCESS_START_SECONDS:
+        if self._starts_here and JoblibWorkers.pay_off(self.data):
             self._starts_here, self._workers, self._seconds_each = False, None, None
         if self._workers is None:
             n_jobs = 1 if self._starts_here else self.n_jobs
@@ -227,7 +225,8 @@ class Evaluator:
         outcomes = [outcome for part in workers.run(chunks) for outcome in part]
         seconds = time.perf_counter() - start
         self._seconds_each = seconds / max(len(masks), workers.count)
-        self._seconds_spent += seconds
+        if self._starts_here:
+            JoblibWorkers.seconds_without += seconds
         return outcomes
 
 

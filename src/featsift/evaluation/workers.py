@@ -16,7 +16,11 @@ from featsift.arrays import Bools, Params
 from featsift.classifiers.threads import single_threaded, thread_map
 from featsift.errors import OptionError, WorkersLostError
 from featsift.evaluation.archive import Outcome
+from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.job import Job
+
+# About what processes take to start, and a table on which a few fits take as long.
+START_SECONDS, LARGE_TABLE_CELLS = 1.5, 2_000_000
 
 Chunk = tuple[Bools, Sequence[Params]]
 
@@ -42,6 +46,8 @@ class JoblibWorkers(Workers):
     task_seconds = 0.05
     have_started = False
     """joblib keeps its processes for a while, so a later search finds them running."""
+    seconds_without = 0.0
+    """How long this process has spent on work that they could have shared."""
     ahead = "2*n_jobs"
     """Tasks handed over in advance. Past its queue's length, loky fails noisily on Ctrl-C."""
     loss = "A worker died, perhaps for lack of memory; fewer jobs need less."
@@ -59,6 +65,11 @@ class JoblibWorkers(Workers):
         except BaseException:
             self.close()
             raise
+
+    @classmethod
+    def pay_off(cls, data: Dataset) -> bool:
+        is_large = data.frame.size > LARGE_TABLE_CELLS
+        return cls.have_started or is_large or cls.seconds_without > START_SECONDS
 
     def _ship(self, job: Job) -> tuple[Callable[..., list[Outcome]], Any, Any]:
         """Send the job once. Return a task's function, its first argument, and joblib's backend."""
