@@ -2,13 +2,21 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-check bench constraints
+.PHONY: demo test test-oldest lint wheel-check bench constraints
 
 demo: $(VENV)/.core
 	$(BIN)/featsift demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist loadfile
+
+# The same tests, on the oldest version of each dependency that pyproject.toml allows.
+test-oldest: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[all]"
+	$(BIN)/uv pip install --quiet --python .venv-oldest --editable ".[dev]"
+	.venv-oldest/bin/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -30,12 +30,22 @@ def kernel(*, inner: bool = False, **options: Any) -> Callable[[Function], Funct
         compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
             function
         )
+        compiled.compile = partial(_in_large_frame, compiled.compile)
         # numba raises if neither the install nor the user's cache folder can be written.
         with suppress(RuntimeError):
             compiled.enable_caching()
         return cast(Function, compiled)
 
     return decorate
+
+
+def _in_large_frame(work: Callable[..., Any], *arguments: Any) -> Any:
+    return work(*arguments)
+
+
+# CPython maps and unmaps memory each time a call crosses the end of a 16 kB block of frames. numba
+# recurses so deeply that this took a sixth of a first run. One large frame makes a block to spare.
+_in_large_frame.__code__ = _in_large_frame.__code__.replace(co_stacksize=2**16)
 
 
 @cache

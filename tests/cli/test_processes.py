@@ -70,3 +70,22 @@ def test_a_second_process_is_refused_and_ctrl_c_shows_the_best_so_far(estimator,
     assert (summary["failures"], summary["evaluations"] >= stored) == (0, True)
     assert "Best so far" in output
     assert all(f"  {name}\n" in output for name in summary["features"])
+
+
+def test_light_commands_load_no_models_and_print_any_name(tmp_path):
+    X, y = planted(60)
+    X.assign(Δt=1, label=y).to_csv(tmp_path / "t.csv", index=False)
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "featsift",
+        "audit",
+        "t.csv",
+        "--target=-1",
+    ]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    outcome = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=ascii_only)
+    assert r"\u0394t" in outcome.stdout
+    assert not {"sklearn", "numba"} & set(outcome.stderr.split())

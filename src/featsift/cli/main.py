@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -62,12 +63,10 @@ def program() -> None:
     """`main`, in a process of its own."""
     # Importing and compiling make many lasting objects, which the collector would keep scanning.
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A column's name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         main()
     finally:
         gc.freeze()
-
-
-# CPython maps and unmaps memory each time a call crosses the end of a 16 kB block of frames. numba
-# recurses so deeply that this took a sixth of a first run. One large frame makes a block to spare.
-program.__code__ = program.__code__.replace(co_stacksize=2**16)
