@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from featsift.stack import in_large_frame
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Hides a constant from numba, which would compile a kernel again for that value of an argument.
@@ -30,22 +32,13 @@ def kernel(*, inner: bool = False, **options: Any) -> Callable[[Function], Funct
         compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
             function
         )
-        compiled.compile = partial(_in_large_frame, compiled.compile)
+        compiled.compile = partial(in_large_frame, compiled.compile)
         # numba raises if neither the install nor the user's cache folder can be written.
         with suppress(RuntimeError):
             compiled.enable_caching()
         return cast(Function, compiled)
 
     return decorate
-
-
-def _in_large_frame(work: Callable[..., Any], *arguments: Any) -> Any:
-    return work(*arguments)
-
-
-# CPython maps and unmaps memory each time a call crosses the end of a 16 kB block of frames. numba
-# recurses so deeply that this took a sixth of a first run. One large frame makes a block to spare.
-_in_large_frame.__code__ = _in_large_frame.__code__.replace(co_stacksize=2**16)
 
 
 @cache

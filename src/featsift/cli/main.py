@@ -11,6 +11,7 @@ import click
 
 from featsift.cli import comparing, inspecting, outputs, recipe, studies
 from featsift.errors import FeatsiftError
+from featsift.stack import in_large_frame
 
 
 class _Commands(click.Group):
@@ -67,6 +68,6 @@ def program() -> None:
         # A column's name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        main()
+        in_large_frame(main)
     finally:
         gc.freeze()
