@@ -23,7 +23,8 @@ options = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
     environment, work = Path(scratch, "environment"), Path(scratch, "work")
     work.mkdir()
-    source = f"git+{ROOT.as_uri()}"
+    # The pip that comes with Python 3.11 refuses a URL without a host.
+    source = "git+" + ROOT.as_uri().replace("file://", "file://localhost", 1)
     if not options.git:
         build = [sys.executable, "-m", "build", "--wheel", "--outdir", scratch, ROOT]
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)

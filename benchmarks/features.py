@@ -36,8 +36,8 @@ from featsift.selectors import SELECTORS
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 BUDGET = 120
-# A peer runs for this many seconds, or four times as long as featsift, before it is stopped.
-PATIENCE = 8
+# A peer runs for this many seconds, or three times as long as featsift, before it is stopped.
+PATIENCE = 5
 MAFESE = {"hgso": "OriginalHGSO", "binary-bat": "OriginalBA", "salp-swarm": "OriginalSSO",
           "grey-wolf": "OriginalGWO", "scmwoa": "OriginalWOA",
           "mealpy:OriginalWOA": "OriginalWOA"}  # fmt: skip
@@ -72,15 +72,15 @@ def table_of(name):
 def timed(work):
     """Warm seconds; a slow job is not repeated."""
     first = seconds(work, 1, warm=False)
-    return first if first > 6 else seconds(work, 1 if first > 0.3 else 3, warm=False)
+    return first if first > 4 else seconds(work, 1 if first > 0.3 else 3, warm=False)
 
 
 def peer_seconds(work, ours):
     """Warm seconds, and whether they are only a lower bound."""
     start = time.perf_counter()
-    stopped = stopped_after(max(PATIENCE, 4 * ours), work)
+    stopped = stopped_after(max(PATIENCE, 3 * ours), work)
     first = time.perf_counter() - start
-    return (first if stopped or first > 6 else timed(work)), stopped
+    return (first if stopped or first > 4 else timed(work)), stopped
 
 
 def per_evaluation(search):
@@ -90,7 +90,7 @@ def per_evaluation(search):
         for _ in range(2):
             fits.clear()
             start = time.perf_counter()
-            if stopped_after(PATIENCE, search):
+            if stopped_after(PATIENCE, search) or time.perf_counter() - start > 2:
                 break
     return (time.perf_counter() - start) / max(len(fits), 1)
 
