@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import time
 import zipfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -95,24 +95,36 @@ def per_evaluation(search):
     return (time.perf_counter() - start) / max(len(fits), 1)
 
 
-def methods(X, y, path):
+def mlxtend_seconds(X, y, forward):
+    """Per subset, by the best of three ways to use the cores: none, threads or processes."""
+    width = X.shape[1]
+
+    def walk(threads, processes):
+        model, size = KNeighborsClassifier(n_jobs=threads), width if forward else 1
+        return partial(peers.mlxtend, model, X, y, size, peers.ONE_SPLIT, forward, processes)
+
+    times = [per_evaluation(walk(threads, 1)) for threads in (None, -1)]
+    # Fits in other processes cannot be counted, so a walk that is too long gets perfect sharing.
+    whole, stopped = peer_seconds(walk(None, -1), 0)
+    return min(*times, times[0] / cpu_count() if stopped else whole / (width * (width + 1) / 2))
+
+
+def methods(X, y, path, names=(*OPTIMIZERS, "mealpy:OriginalWOA", *SELECTORS)):
     """Each yields (job, featsift's seconds, the peers' timings by name, a command)."""
-    budget, width = BUDGET // 2 if len(X) > 10**5 else BUDGET, X.shape[1]
-    genetic = per_evaluation(partial(peers.genetic, X, y, budget))
-    for method in [*OPTIMIZERS, "mealpy:OriginalWOA", *SELECTORS]:
+    budget = BUDGET // 2 if len(X) > 10**5 else BUDGET
+    genetic = cache(lambda: per_evaluation(partial(peers.genetic, X, y, budget)))
+    for method in names:
         selector = FeatureSelector(method, estimator="knn", cv=peers.ONE_SPLIT, budget=budget)
         ours, each = timed(lambda: selector.fit(X, y)), {}
         if method in MAFESE:
             each["mafese"] = per_evaluation(partial(peers.mafese, MAFESE[method], X, y, budget))
-            each["sklearn-genetic-opt"] = genetic
+            each["sklearn-genetic-opt"] = genetic()
         elif method in SAMPLERS:
             each["Optuna"] = per_evaluation(
                 partial(peers.optuna_search, SAMPLERS[method], X, y, budget)
             )
         elif method in ("forward", "backward"):
-            ahead = method == "forward"
-            steps = KNeighborsClassifier(n_jobs=-1), X, y, width if ahead else 1, peers.ONE_SPLIT
-            each["mlxtend"] = per_evaluation(partial(peers.mlxtend, *steps, ahead, n_jobs=1))
+            each["mlxtend"] = mlxtend_seconds(X, y, method == "forward")
         theirs = {peer: (one * selector.n_evaluations_, False) for peer, one in each.items()}
         line = ["select", *path, "--method", method, "--estimator", "knn", "--budget", str(budget)]
         yield f"method {method}", ours, theirs, line
@@ -260,7 +272,10 @@ def main():
     parser.add_argument("--tables", default="small,wide,long,small-x10,wide-x10,long-x10")
     parser.add_argument("--groups", default=",".join(groups))
     parser.add_argument("--python-only", action="store_true")
+    parser.add_argument("--methods", help="only these, as in forward,backward")
     options, rows = parser.parse_args(), []
+    if options.methods:
+        groups["methods"] = partial(methods, names=options.methods.split(","))
     for name in options.tables.split(","):
         X, y = table_of(name)
         with tempfile.TemporaryDirectory() as folder:

@@ -89,7 +89,11 @@ class Ranker(ABC):
                 f"{len(varies)} columns, but returned shape {scores.shape}."
             )
         scores = np.where(varies, scores, 0.0)
-        return Ranking(np.lexsort((-scores, ~varies)), scores)
+        # A stable sort takes four times as long, and only ties or constant columns need one.
+        order = np.argsort(-scores)
+        if not (varies.all() and (scores[order[1:]] < scores[order[:-1]]).all()):
+            order = np.lexsort((-scores, ~varies))
+        return Ranking(order, scores)
 
 
 def varying(X: Floats) -> Bools:
