@@ -49,8 +49,10 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@ $(VENV)/.core
 
-# The peers pin old libraries, so they get an environment of their own.
+# The peers pin old libraries, so they get an environment of their own. They come second, since
+# mafese needs an older plotly than featsift asks for.
 .venv-peers/.ready: pyproject.toml benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --editable ".[neural,dask]" --requirement benchmarks/peers.txt
+	.venv-peers/bin/python -m pip install --quiet --editable ".[neural,dask]"
+	.venv-peers/bin/python -m pip install --quiet --no-warn-conflicts --requirement benchmarks/peers.txt
 	touch $@
