@@ -1,6 +1,7 @@
 """Fast feature selection and model tuning, with a score that is safe to publish."""
 
 from importlib.metadata import version as _version
+from typing import Any
 
 from featsift.registry import lazy_names as _lazy_names
 
@@ -24,8 +25,11 @@ _HOMES = {
     "read_test": "tables",
 }
 __all__ = list(_HOMES)
-__getattr__ = _lazy_names(__name__, _HOMES)
-__version__ = _version(__name__)
+_find = _lazy_names(__name__, _HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    return _version(__name__) if name == "__version__" else _find(name)
 
 
 def __dir__() -> list[str]:

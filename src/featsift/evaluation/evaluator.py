@@ -102,7 +102,7 @@ class Evaluator:
         self._seconds_each: float | None = None
         # Unless a number of workers is asked for, little work does without their processes.
         needs_processes = scheduler is None and not self.job.has_fast_path
-        self._starts_here = needs_processes and n_jobs == -1 and not JoblibWorkers.pay_off(X)
+        self._starts_here = needs_processes and n_jobs == -1
 
     @property
     def n_evaluations(self) -> int:

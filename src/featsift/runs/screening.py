@@ -13,7 +13,7 @@ from featsift.runs.identity import describe
 from featsift.search_spaces import SearchSpace
 from featsift.selectors.options import Options
 from featsift.tables import Table, audit
-from featsift.tables.frames import find_column
+from featsift.tables.frames import find_columns
 
 
 def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]:
@@ -23,19 +23,18 @@ def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]
     everything = [*table.source.get("layout", ()), *table.X.columns.tolist(), *table.excluded]
     known = pd.Index(dict.fromkeys(everything))
 
-    def named(key: str, columns: Any) -> list[str]:
-        try:
-            return [find_column(known, column) for column in columns]
-        except OptionError as error:
-            raise OptionError(f"{key}: {error}") from None
-
-    keep, exclude = named("keep", declared["keep"]), named("exclude", declared["exclude"])
+    keep, exclude = (
+        find_columns("keep", known, declared["keep"]),
+        find_columns("exclude", known, declared["exclude"]),
+    )
     groups = [
-        named("groups", group) for group in options.space.groups if not isinstance(group, str)
+        find_columns("groups", known, group)
+        for group in options.space.groups
+        if not isinstance(group, str)
     ]
     costs = declared["costs"]
     if isinstance(costs, dict):
-        costs = dict(zip(named("costs", costs), costs.values(), strict=True))
+        costs = dict(zip(find_columns("costs", known, costs), costs.values(), strict=True))
     for name in keep:
         if name not in table.X.columns:
             why = table.excluded.get(name, "it is the target")

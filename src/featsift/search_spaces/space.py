@@ -12,7 +12,7 @@ from featsift.checks import number, whole_number
 from featsift.errors import OptionError
 from featsift.search_spaces.bound import BoundSpace
 from featsift.search_spaces.ranges import Range, parse_param, plain
-from featsift.tables.frames import Column, find_column
+from featsift.tables.frames import Column, find_columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,10 +174,7 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _find(key: str, columns: Any, names: pd.Index) -> Ints:
-    try:
-        found = [find_column(names, column) for column in _listed(columns)]
-    except OptionError as error:
-        raise OptionError(f"{key}: {error}") from None
+    found = find_columns(key, names, _listed(columns))
     return np.array([names.get_loc(name) for name in found], dtype=np.intp)
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from featsift.arrays import Bools, Floats, Params
 from featsift.evaluation.dataset import Dataset
@@ -52,9 +51,6 @@ class Selection:
 
     def params_of(self, position: int) -> dict[str, Any]:
         return {**self.fixed_params, **self.history.params[position]}
-
-    def frame(self) -> pd.DataFrame:
-        return self.history.frame(fitness=self.fitness)
 
     def model(self, mask: Bools | None = None, position: int | None = None) -> SubsetModel:
         """The unfitted winner or another candidate, optionally on other columns."""

@@ -150,6 +150,14 @@ def find_column(names: pd.Index, column: Column) -> str:
     return str(names[int(column)])
 
 
+def find_columns(option: str, names: pd.Index, columns: Iterable[Column]) -> list[str]:
+    """`find_column` for each of an option's columns. An error names the option."""
+    try:
+        return [find_column(names, column) for column in columns]
+    except OptionError as error:
+        raise OptionError(f"{option}: {error}") from None
+
+
 def as_text(value: object) -> str:
     """Spell a value so that 1, 1.0 and "1" agree."""
     if isinstance(value, float | np.floating) and float(value).is_integer():

@@ -14,7 +14,7 @@ def read_parquet(path: Path, parts: list[Path], only: frozenset[str] = frozenset
     """If the table has all the columns named in `only`, read no others."""
     from pyarrow import dataset, parquet
 
-    # A data set of one file would do too, but takes twice as long over a wide table.
+    # A data set of one file would do too, but is much slower over a wide table.
     if parts == [path]:
         file = parquet.ParquetFile(path)
         names, n_rows, read = file.schema_arrow.names, file.metadata.num_rows, file.read
