@@ -1,6 +1,8 @@
 """`Evaluator.score` against scikit-learn's cross-validation, and its cache, limits and workers."""
 
 import itertools
+import os
+import signal
 import threading
 import time
 
@@ -201,6 +203,21 @@ def test_the_history_is_the_same_on_any_number_of_workers(estimator):
     )
     assert len(first) == 40
     assert all(first.equals(other) for other in others)
+
+
+def test_ctrl_c_is_for_the_main_process_alone():
+    main = os.getpid()
+
+    def scorer(model, X, y):
+        assert os.getpid() != main
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            return 0.0
+        return 1.0
+
+    with Evaluator(*planted(), estimator=GaussianNB(), scoring=scorer, n_jobs=2) as evaluator:
+        assert evaluator.score(MASKS).tolist() == [1, 1, 1]
 
 
 LOCK = threading.Lock()

@@ -1,6 +1,7 @@
 """Where a job runs: here, on threads, or in joblib's processes."""
 
 import pickle
+import signal
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -59,7 +60,14 @@ class JoblibWorkers(Workers):
         try:
             self.task, self.parcel, backend = self._ship(job)
             parallel = joblib.Parallel(
-                self.count, backend, batch_size=1, pre_dispatch=self.ahead, max_nbytes=None
+                self.count,
+                backend,
+                batch_size=1,
+                pre_dispatch=self.ahead,
+                max_nbytes=None,
+                # A terminal sends Ctrl-C to the workers too. This process hears it, and ends them.
+                initializer=signal.signal,
+                initargs=(signal.SIGINT, signal.SIG_IGN),
             )
             self.parallel = self.resources.enter_context(parallel)
         except BaseException:
