@@ -219,3 +219,11 @@ def test_bare_arff_rows_read_as_commented_ones_do(write, code):
     assert bare.X["n"].tolist() == [code, -3, 4]
     assert bare.X["b"].tolist()[:2] == ["x", "y?"]
     assert bare.y.tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("end", ["", " % so"], ids=["bare", "commented"])
+def test_arff_whole_numbers_and_stray_marks(write, end):
+    head = "@relation r\n@attribute a real\n@attribute class {x,y}\n@data\n1.0,x\n"
+    assert read_table(write("t.arff", f"{head}2.0,y{end}")).X["a"].dtype == np.int64
+    with pytest.raises(DataError, match="line 6"):
+        read_table(write("stray.arff", f"{head}-?,y{end}"))

@@ -108,7 +108,8 @@ def _read_plain(
         return {}, {}
     read = partial(np.loadtxt, delimiter=",", comments=None, ndmin=2, unpack=True)
     try:
-        numbers = read((line.replace("?", "nan") for line in lines), usecols=numeric)
+        # The space keeps a stray -? from becoming a number.
+        numbers = read((line.replace("?", " nan") for line in lines), usecols=numeric)
         cells: Any = read(lines, dtype=object, usecols=others) if others else []
     except ValueError:
         return {}, {}
@@ -172,4 +173,4 @@ def _typed(values: list[str | None], attribute: _Attribute) -> tuple[Array, list
         return pd.Categorical(pd.array(values, dtype="str")), wrong
     numbers = pd.to_numeric(np.array(values, dtype=object), errors="coerce")
     unread = np.flatnonzero(pd.isna(numbers)).tolist()
-    return numbers, [i for i in unread if values[i] not in (None, "NaN", "nan")]
+    return integers_if_whole(numbers), [i for i in unread if values[i] not in (None, "NaN", "nan")]

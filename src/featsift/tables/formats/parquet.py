@@ -12,19 +12,22 @@ from featsift.tables.sheets import Sheet
 
 def read_parquet(path: Path, parts: list[Path], only: frozenset[str] = frozenset()) -> Sheet:
     """If the table has all the columns named in `only`, read no others."""
-    from pyarrow import dataset, parquet
+
+    def wanted(names: list[str], n_rows: int) -> list[str] | None:
+        check_size(n_rows, len(names), str(path))
+        return [name for name in names if name in only] if only and only <= set(names) else None
 
     # A data set of one file would do too, but is much slower over a wide table.
     if parts == [path]:
-        file = parquet.ParquetFile(path)
-        names, n_rows, read = file.schema_arrow.names, file.metadata.num_rows, file.read
+        from pyarrow.parquet import ParquetFile
+
+        with ParquetFile(path) as file:
+            table = file.read(wanted(file.schema_arrow.names, file.metadata.num_rows))
     else:
-        files = dataset.dataset(
-            list(map(str, parts)), partitioning="hive", partition_base_dir=str(path)
-        )
-        names, n_rows, read = files.schema.names, files.count_rows(), files.to_table
-    check_size(n_rows, len(names), str(path))
-    table = read([n for n in names if n in only] if only and only <= set(names) else None)
+        from pyarrow.dataset import dataset
+
+        files = dataset(list(map(str, parts)), partitioning="hive", partition_base_dir=str(path))
+        table = files.to_table(wanted(files.schema.names, files.count_rows()))
     # pandas stores an unnamed index under such a name, and it is no feature.
     names = table.column_names
     kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
