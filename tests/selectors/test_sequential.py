@@ -71,7 +71,7 @@ def test_patience_ends_the_path():
 
 @pytest.mark.parametrize("floating", [False, True])
 @pytest.mark.parametrize("method", [Forward, Backward])
-@pytest.mark.parametrize(("n_columns", "budget"), [(30, 60), (1000, 150)])
+@pytest.mark.parametrize(("n_columns", "budget"), [(30, 60), (1000, 150), (3000, 150)])
 def test_a_short_budget_still_finds_planted_columns(method, floating, n_columns, budget):
     X, y = table(n_columns)
     selector = FeatureSelector(method(floating), estimator="knn", budget=budget).fit(X, y)

@@ -11,7 +11,7 @@ from featsift.arrays import Bools, Ints
 from featsift.checks import whole_number
 from featsift.errors import OptionError
 from featsift.selectors.befs import comparable_scores
-from featsift.selectors.rankers.mrmr import MRMR
+from featsift.selectors.rankers.mrmr import PooledMRMR
 
 if TYPE_CHECKING:
     from featsift.selectors.search import Search
@@ -93,7 +93,7 @@ class _Walk:
     @cached_property
     def order(self) -> Ints:
         self.search.note("Not every step can be tried, so mRMR's order guides the search.")
-        return MRMR("fcq").search_order(self.search)
+        return PooledMRMR().search_order(self.search)
 
     def run(self, mask: Bools, adding: bool, floating: bool, patience: int | None) -> None:
         if self.space.allows(mask[None])[0]:
@@ -168,11 +168,9 @@ class _Walk:
 
     def _most_promising_first(self, columns: Ints, adding: bool, width: int) -> Ints:
         """Runners-up of earlier steps fill half a shortlist; the longest untried follow by rank."""
-        place = np.argsort(self.order)[columns] * (1 if adding else -1)
-        shortfall, tried_at = (
-            self.shortfall[int(adding), columns],
-            self.tried_at[int(adding), columns],
-        )
+        order = self.order if adding else self.order[::-1]
+        columns = order[np.isin(order, columns, kind="table")]
+        shortfall, tried_at = self.shortfall[int(adding)], self.tried_at[int(adding)]
         runner_up = np.zeros(len(columns), dtype=bool)
-        runner_up[np.lexsort((place, shortfall))[: width // 2]] = True
-        return columns[np.lexsort((place, tried_at, ~runner_up))]
+        runner_up[np.argsort(shortfall[columns], kind="stable")[: width // 2]] = True
+        return columns[np.lexsort((tried_at[columns], ~runner_up))]

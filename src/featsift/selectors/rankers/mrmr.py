@@ -17,6 +17,7 @@ CRITERIA = ("mid", "miq", "fcq")
 LEAST_REDUNDANCY = 0.001
 # Each pick reads the whole table, so picking every column would be quadratic.
 DEFAULT_PICKS = 200
+POOL_SIZE = 10 * DEFAULT_PICKS
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,17 @@ class MRMR(Ranker):
             relevance, redundancy = information.with_target(), information.with_column
         criterion = _difference if self.criterion == "mid" else _quotient
         return _pick(relevance, redundancy, criterion, varies, self._largest_subset())
+
+
+@dataclass(frozen=True)
+class PooledMRMR(Anova):
+    """mRMR by F over correlation among the columns of highest F. The others follow by F."""
+
+    def order(self, rows: Rows, seed: int, n_jobs: int) -> Ints:
+        by_f = super().order(rows, seed, n_jobs)
+        pool = np.sort(by_f[:POOL_SIZE])
+        picked = MRMR("fcq").order(rows.take(columns=pool), seed, n_jobs)
+        return np.concatenate([pool[picked], by_f[POOL_SIZE:]])
 
 
 def mrmr_order(rows: Rows, relevance: Floats, n: int) -> Ints:
