@@ -1,6 +1,6 @@
 """A comparison's plots, as plain dicts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import combinations
 from typing import Any
 
@@ -8,10 +8,8 @@ import numpy as np
 
 from featsift.reports.axes import BLUES, colour, counting, hover_text, labelled, titled
 from featsift.reports.page import GREY, INK, Figure, safe_text
-from featsift.reports.wording import metric_title
+from featsift.reports.wording import Facts, metric_title
 from featsift.runs.comparison_result import masks_of
-
-Facts = Mapping[str, Any]
 
 MOST_TABLES, MOST_COLUMNS, CURVE_POINTS = 25, 30, 50
 _BASELINE_COLOURS = {"all": INK, "random": GREY}

@@ -1,9 +1,10 @@
 """A comparison's report. It opens with the verdict."""
 
 from featsift.reports import wording
-from featsift.reports.comparison_figures import MOST_COLUMNS, MOST_TABLES, Facts, comparison_figures
+from featsift.reports.comparison_figures import MOST_COLUMNS, MOST_TABLES, comparison_figures
 from featsift.reports.page import Section, render_page
 from featsift.reports.study_page import audit_section, findings
+from featsift.reports.wording import Facts
 
 _KEY = (
     "Gap is the search's own score less the held-out score. Stability is 1 for the same columns in "

@@ -47,13 +47,16 @@ def to_latex(comparison: Comparison) -> str:
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{_latex(_caption(comparison))}}}",
+        r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
+        # Long labels then spread into both margins, instead of off the page.
+        r"\makebox[\linewidth]{",
         rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
         r"\toprule",
         top,
         r"\midrule",
         *body,
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -1,14 +1,12 @@
 """Results in a notebook's output cell: words and tables, which need no script."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from featsift.reports import wording
 from featsift.reports.page import Section, render_fragment
 from featsift.reports.study_page import chosen_section, headline, metrics_section
+from featsift.reports.wording import Facts
 
 
-def study_html(summary: Mapping[str, Any]) -> str:
+def study_html(summary: Facts) -> str:
     sections = [
         chosen_section(summary),
         *([metrics_section(summary)] if summary["holdout"] else []),
@@ -16,7 +14,7 @@ def study_html(summary: Mapping[str, Any]) -> str:
     return render_fragment(headline(summary), sections)
 
 
-def comparison_html(summary: Mapping[str, Any]) -> str:
+def comparison_html(summary: Facts) -> str:
     section = Section(
         "Methods",
         wording.setup_sentence(summary),

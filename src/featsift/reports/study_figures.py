@@ -1,15 +1,12 @@
 """A study's plots, as plain dicts."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from featsift.reports.axes import BLUES, colour, counting, hover_text, labelled, titled
 from featsift.reports.page import GREY, Figure, safe_text
-from featsift.reports.wording import metric_title
-
-Facts = Mapping[str, Any]
+from featsift.reports.wording import Facts, metric_title
 
 MOST_BARS, MOST_CLASSES = 20, 50
 MOST_NAMED_CURVES, MOST_NUMBERED_CLASSES = 6, 12

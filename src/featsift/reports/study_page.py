@@ -9,9 +9,9 @@ from featsift.reports.study_figures import (
     MOST_CLASSES,
     MOST_NAMED_CURVES,
     MOST_NUMBERED_CLASSES,
-    Facts,
     study_figures,
 )
+from featsift.reports.wording import Facts
 
 MOST_NAMED_IN_A_NOTE, MOST_FREQUENCIES = 12, 100
 

@@ -1,8 +1,7 @@
 """Results for a terminal. Users' text is printed as text, never as markup or control codes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
@@ -10,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from featsift.reports import wording
+from featsift.reports.wording import Facts
 
 MOST_LISTED = 200
 WIDEST_COLUMN = 80
@@ -53,7 +53,7 @@ def _show_long_table(rows: Sequence[Sequence[object]], n_left: int) -> None:
     print(header, "-" * len(header), "\n".join(lines), sep="\n")
 
 
-def show_study(summary: Mapping[str, Any]) -> None:
+def show_study(summary: Facts) -> None:
     features, frequency = summary["features"], summary.get("nested", {}).get("frequency")
     title = "Best so far: " if summary["interrupted"] else "Chose "
     say(
@@ -83,7 +83,7 @@ def show_study(summary: Mapping[str, Any]) -> None:
     say(wording.search_sentence(summary))
 
 
-def show_notes(summary: Mapping[str, Any]) -> None:
+def show_notes(summary: Facts) -> None:
     excluded = [f"{name} ({reason})" for name, reason in summary.get("excluded", {}).items()]
     if excluded:
         more = f", and {len(excluded) - 12:,} more" if len(excluded) > 12 else ""
@@ -92,7 +92,7 @@ def show_notes(summary: Mapping[str, Any]) -> None:
         say(note, "dim", stderr=True)
 
 
-def show_comparison(summary: Mapping[str, Any]) -> None:
+def show_comparison(summary: Facts) -> None:
     show_table(*wording.method_rows(summary))
     say()
     say(f"{wording.setup_sentence(summary)} Gap is the search score less the held-out score.")

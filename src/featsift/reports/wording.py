@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+Facts = Mapping[str, Any]
+
 CLASS_METRICS = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -34,7 +36,7 @@ def interval(bounds: list[float] | None) -> str:
     return " to ".join(map(number, bounds)) if bounds else ""
 
 
-def metric_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def metric_rows(summary: Facts) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a study's table of held-out metrics, its own score first."""
     held, constant = summary["holdout"], "Mean" if summary["task"] == "regression" else "Majority"
     columns = {"All columns": summary["all_features"], constant: summary["baseline"]}
@@ -49,7 +51,7 @@ def metric_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
     return ["Held out", "Subset", "95% interval", *columns], rows
 
 
-def protocol_sentence(summary: Mapping[str, Any]) -> str:
+def protocol_sentence(summary: Facts) -> str:
     protocol = summary["protocol"]
     rows = f"{protocol['held_out_rows']:,} rows"
     if protocol["kind"] == "nested":
@@ -61,11 +63,11 @@ def protocol_sentence(summary: Mapping[str, Any]) -> str:
     return f"Scores are from {rows} {source}."
 
 
-def search_sentence(summary: Mapping[str, Any]) -> str:
+def search_sentence(summary: Facts) -> str:
     replayed = f" ({summary['replayed']:,} replayed)" if summary["replayed"] else ""
     return (
         f"Search score {number(summary['search_score'])} (optimistic), after "
-        f"{summary['evaluations']:,} evaluations{replayed} in {summary['seconds']:.1f} s."
+        f"{counted(summary['evaluations'], 'evaluation')}{replayed} in {summary['seconds']:.1f} s."
     )
 
 
@@ -77,7 +79,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def method_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def method_rows(summary: Facts) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a comparison's main table."""
     ranked = len(summary["tables"]) > 1
     header = ["Score", "95% interval", "Size", "Evals", "Seconds", "Gap", "Stability"]
@@ -102,7 +104,7 @@ def difference(value: float) -> str:
     return f"{value:+z.4f}" if abs(value) < 1e3 else f"{value:+.4g}"
 
 
-def pair_rows(pairs: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
+def pair_rows(pairs: Sequence[Facts]) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a comparison's tests, the clearest first."""
     rows = [
         [
@@ -117,7 +119,7 @@ def pair_rows(pairs: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[
     return ["Method", "Against", "Finding", "Difference", "Corrected p"], rows
 
 
-def leader_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def leader_rows(summary: Facts) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a table of each table's best method, by that table's own tests."""
     rows = []
     for name, table in summary["tables"].items():
@@ -129,7 +131,7 @@ def leader_rows(summary: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
     return ["Table", "Scoring", "Best score", "Clearly beats"], rows
 
 
-def setup_sentence(summary: Mapping[str, Any]) -> str:
+def setup_sentence(summary: Facts) -> str:
     tables = summary["tables"].values()
     estimators = dict.fromkeys(name for table in tables for name in table["estimators"])
     splits = _span(table["n_splits"] for table in tables)
@@ -142,7 +144,7 @@ def setup_sentence(summary: Mapping[str, Any]) -> str:
     )
 
 
-def tests_sentence(summary: Mapping[str, Any]) -> str:
+def tests_sentence(summary: Facts) -> str:
     correction = f"with Holm's correction for {counted(len(summary['pairs']), 'pair')}"
     if len(summary["tables"]) == 1:
         return f"Corrected resampled t-tests at the 5% level, {correction}."
@@ -151,7 +153,7 @@ def tests_sentence(summary: Mapping[str, Any]) -> str:
     return f"{first}Wilcoxon tests over the tables at the 5% level, {correction}."
 
 
-def failure_sentences(summary: Mapping[str, Any]) -> list[str]:
+def failure_sentences(summary: Facts) -> list[str]:
     return [
         f"{label} failed and is left out: {cause}" for label, cause in summary["failed"].items()
     ]
