@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from featsift.arrays import Array, Bools, Floats, Ints
+from featsift.classifiers.base import commonest
 from featsift.classifiers.scaling import Scaler
 
 RULE_CATEGORIES = 8
@@ -49,10 +50,9 @@ def lay_out(X: Floats, categorical: Bools, scaling: str) -> Layout:
         if not is_category:
             common.append((column, np.nan))
             continue
-        codes, counts = np.unique(X[:, column], return_counts=True)
-        ranked = [(column, code) for code in codes[np.argsort(-counts, kind="stable")]]
+        ranked = [(column, code) for code in commonest(X[:, column], MAX_CATEGORIES)]
         common += ranked[:RULE_CATEGORIES]
-        rare += ranked[RULE_CATEGORIES:MAX_CATEGORIES]
+        rare += ranked[RULE_CATEGORIES:]
     sources = np.array(common + rare)
     layout: Layout = {
         "scaler": Scaler.fit(X, categorical, scaling),

@@ -150,3 +150,9 @@ def categorical_mask(categorical_features: Any, n_columns: int) -> Bools:
     if categorical_features is not None and len(categorical_features):
         mask[np.asarray(categorical_features)] = True
     return mask
+
+
+def commonest(codes: Floats, count: int) -> Floats:
+    """Up to `count` distinct category codes, the most frequent first."""
+    distinct, counts = np.unique(codes, return_counts=True)
+    return np.asarray(distinct[np.argsort(-counts, kind="stable")[:count]])

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.checks import positive_number
-from featsift.classifiers.base import Classifier, Model, Regressor, Rows
+from featsift.classifiers.base import Classifier, Model, Regressor, Rows, commonest
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.compiling import kernel
 
@@ -133,8 +133,7 @@ def _one_hot_layout(rows: Rows) -> tuple[Ints, Floats]:
     sources = [np.flatnonzero(~rows.categorical)]
     codes = [np.full(len(sources[0]), np.nan)]
     for column in np.flatnonzero(rows.categorical):
-        values, counts = np.unique(rows.X[:, column], return_counts=True)
-        codes.append(values[np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]])
+        codes.append(commonest(rows.X[:, column], MAX_CATEGORIES))
         sources.append(np.full(len(codes[-1]), column))
     return np.concatenate(sources), np.concatenate(codes)
 

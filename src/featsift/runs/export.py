@@ -46,15 +46,16 @@ def table_writers(frame: Callable[[], pd.DataFrame]) -> dict[str, Callable[[Path
 def write_parquet(frame: pd.DataFrame, path: Path) -> None:
     storable = frame.copy(deep=False)
     for name, dtype in frame.dtypes.items():
-        values = dtype.categories if isinstance(dtype, pd.CategoricalDtype) else frame[name]
         if isinstance(dtype, pd.SparseDtype):
             storable[name] = frame[name].sparse.to_dense()
-        elif values.dtype == object and pd.api.types.infer_dtype(values) in (
-            "mixed",
-            "mixed-integer",
-        ):
+        elif dtype.kind == "O" and _is_mixed(frame[name]):
             storable[name] = frame[name].astype(object).map(str, na_action="ignore")
     write_atomically(path, lambda partial: storable.to_parquet(partial, index=False))
+
+
+def _is_mixed(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer")
 
 
 def _fractions_as_text(frame: pd.DataFrame) -> pd.DataFrame:

@@ -39,9 +39,8 @@ class Encoder:
             if self.categorical_[position]:
                 self.categories_[self.columns_[position]] = _categories(column)
             else:
-                self.medians_[position] = _medians(as_floats(column, self.kinds_[position])[None])[
-                    0
-                ]
+                floats = as_floats(column, self.kinds_[position])
+                self.medians_[position] = _medians(floats[None])[0]
         return self
 
     def transform(self, frame: pd.DataFrame) -> Floats:

@@ -5,6 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from featsift.arrays import Array, Bools, Floats
+from featsift.classifiers.base import commonest
 from featsift.classifiers.scaling import Scaler
 
 N_BINS = 101
@@ -23,10 +24,10 @@ class Preparation(TypedDict):
 
 def prepare(X: Floats, categorical: Bools, scaling: str, max_categories: int) -> Preparation:
     scaler = Scaler.fit(X, categorical, scaling)
-    categories = {}
-    for column in np.flatnonzero(categorical).tolist():
-        codes, counts = np.unique(X[:, column], return_counts=True)
-        categories[column] = np.sort(codes[np.argsort(-counts, kind="stable")[:max_categories]])
+    categories = {
+        column: np.sort(commonest(X[:, column], max_categories))
+        for column in np.flatnonzero(categorical).tolist()
+    }
     return {"scaler": scaler, "means": scaler.transform(X).mean(axis=0), "categories": categories}
 
 

@@ -23,11 +23,9 @@ def reorder_by_effect(judge: Judge, mask: Bools, promising: Ints) -> Bools:
     search, size = judge.search, int(mask.sum())
     if size > LARGEST_REFINED:
         return mask
-    outsiders = promising[~mask[promising]][: max(size, 15)]
-    pool, rng = (
-        np.concatenate([np.flatnonzero(mask), outsiders]),
-        np.random.default_rng(search.seed),
-    )
+    outsiders = _outsiders(mask, promising, max(size, 15))
+    pool = np.concatenate([np.flatnonzero(mask), outsiders])
+    rng = np.random.default_rng(search.seed)
     chances = np.where(
         mask[pool], KEPT_SHARE, min(0.5, (1 - KEPT_SHARE) * size / max(len(outsiders), 1))
     )
@@ -81,16 +79,19 @@ def refine(judge: Judge, mask: Bools, promising: Ints) -> Bools:
     for _ in range(MOST_ROUNDS):
         before, members = mask, promising[mask[promising]][::-1]
         mask = _take_best_moves(judge, mask, members, CAUTION_TO_DROP)
-        outsiders = promising[~mask[promising]][:N_OUTSIDERS]
+        outsiders = _outsiders(mask, promising)
         if len(space.toggled(mask, outsiders)):
             mask = _take_best_moves(judge, mask, outsiders, CAUTION_TO_ADD)
-        if len(outsiders) and not len(
-            space.toggled(mask, promising[~mask[promising]][:N_OUTSIDERS])
-        ):
+        if len(outsiders) and not len(space.toggled(mask, _outsiders(mask, promising))):
             mask = _swap(judge, mask, promising)
         if np.array_equal(mask, before) or not search.remaining:
             break
     return mask
+
+
+def _outsiders(mask: Bools, promising: Ints, count: int = N_OUTSIDERS) -> Ints:
+    """The most promising columns that are not in `mask`."""
+    return promising[~mask[promising]][:count]
 
 
 def _take_best_moves(judge: Judge, mask: Bools, columns: Ints, caution: float) -> Bools:
@@ -116,11 +117,9 @@ def _swap(judge: Judge, mask: Bools, promising: Ints) -> Bools:
     margins[measured] = judge.margins(mask, smaller[measured], 0)
     # Under a minimum size none could be measured, so all are tried.
     weakest = smaller[np.argsort(-margins, kind="stable")[: N_SWAPPED if measured.any() else None]]
-    outsiders = promising[~mask[promising]][:N_OUTSIDERS]
-    outsiders = outsiders[: max(search.remaining // (2 * len(weakest) + 1), 1)]
-    swapped = np.vstack([smaller[:0], *(space.toggled(base, outsiders) for base in weakest)])[
-        : search.remaining
-    ]
+    outsiders = _outsiders(mask, promising)[: max(search.remaining // (2 * len(weakest) + 1), 1)]
+    swaps = [space.toggled(base, outsiders) for base in weakest]
+    swapped = np.vstack([smaller[:0], *swaps])[: search.remaining]
     margins = judge.margins(mask, swapped, CAUTION_TO_ADD)
     if len(swapped) and margins.max() > 0:
         mask = swapped[margins.argmax()]

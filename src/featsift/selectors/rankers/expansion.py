@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.arrays import Bools, Floats, Ints
+from featsift.classifiers.base import commonest
 from featsift.classifiers.scaling import Scaler
 from featsift.selectors.rankers.binning import MAX_LEVELS
 
@@ -22,7 +23,8 @@ class Expansion:
 
     @classmethod
     def fit(cls, X: Floats, categorical: Bools) -> "Expansion":
-        levels = {at: _commonest(X[:, at]) for at in np.flatnonzero(categorical).tolist()}
+        columns = np.flatnonzero(categorical).tolist()
+        levels = {at: commonest(X[:, at], MAX_LEVELS) for at in columns}
         return cls(Scaler.fit(X, categorical, "minmax"), np.flatnonzero(~categorical), levels)
 
     def transform(self, X: Floats) -> Floats:
@@ -35,8 +37,3 @@ class Expansion:
         """Sum the scores of expanded columns into the columns they came from."""
         indicators = [np.full(len(levels), at) for at, levels in self.levels.items()]
         return np.asarray(np.bincount(np.concatenate([self.numeric, *indicators]), scores), float)
-
-
-def _commonest(column: Floats) -> Floats:
-    levels, counts = np.unique(column, return_counts=True)
-    return np.asarray(levels[np.argsort(-counts, kind="stable")[:MAX_LEVELS]])
