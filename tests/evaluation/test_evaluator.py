@@ -205,6 +205,13 @@ def test_the_history_is_the_same_on_any_number_of_workers(estimator):
     assert all(first.equals(other) for other in others)
 
 
+@pytest.mark.parametrize("estimator", ["forest", "boosting"])
+def test_a_lone_candidate_scores_alike_when_threads_share_its_folds(estimator):
+    X, y = planted(300)
+    alone, shared = (Evaluator(X, y, estimator=estimator, n_jobs=n_jobs) for n_jobs in (1, 3))
+    assert shared.score(MASKS[0])[0] == alone.score(MASKS[0])[0] > 0.8
+
+
 def test_ctrl_c_is_for_the_main_process_alone():
     main = os.getpid()
 

@@ -11,11 +11,15 @@ from joblib import effective_n_jobs
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.checks import whole_number
 from featsift.classifiers.base import Model, Rows
+from featsift.classifiers.threads import thread_map
 from featsift.classifiers.tree_bins import MAX_BINS, bin_edges, to_bins
 from featsift.classifiers.tree_growing import COLUMN, CUT, LEFT, Growth, leaves
 from featsift.errors import OptionError
 
 Tree = tuple[Ints, Floats]
+
+# Rows times the model's cost. Below this, handing a fold to a thread costs more than it saves.
+SLOW_FOLD = 4000
 
 
 class TreeModel(Model):
@@ -79,6 +83,8 @@ class TreeModel(Model):
 
 class TreePredictor:
     threaded = True
+    n_jobs = 1
+    """Threads that have no candidate of their own take over folds."""
 
     def __init__(self, model: TreeModel, rows: Rows, folds: Folds) -> None:
         self.model, self.rows, self.folds = model, rows, folds
@@ -93,14 +99,16 @@ class TreePredictor:
         )
 
     def _predict(self, model: Any, columns: Ints) -> Floats:
-        outputs = []
-        for train, test in self.folds:
-            weights = np.bincount(
-                train, self.rows.fit_weights(model.class_weight, train), len(self.rows.y)
-            )
-            trees = model._grow(self.bins, columns, self.rows, weights, np.zeros(len(self.bins)))
-            outputs.append(model._predict(trees, self.bins, test, self.rows.n_classes))
-        return np.vstack(outputs)
+        rows, bins = self.rows, self.bins
+
+        def in_fold(fold: tuple[Ints, Ints]) -> Floats:
+            train, test = fold
+            weights = np.bincount(train, rows.fit_weights(model.class_weight, train), len(rows.y))
+            trees = model._grow(bins, columns, rows, weights, np.zeros(len(bins)))
+            return np.asarray(model._predict(trees, bins, test, rows.n_classes))
+
+        is_slow = model.cost * len(rows.y) > SLOW_FOLD
+        return np.vstack(thread_map(in_fold, self.folds, self.n_jobs if is_slow else 1))
 
 
 def _columns_tried(max_features: Any, n_columns: int) -> int:
