@@ -42,14 +42,17 @@ def test_a_second_process_is_refused_and_ctrl_c_shows_the_best_so_far(estimator,
         "select", str(tmp_path / "table.csv"), "--target=y", "--method=random", "--jobs=2",
         f"--estimator={estimator}", "--budget=100000000", f"--out={tmp_path / 'run'}",
     ]  # fmt: skip
+    # A suite run in the background would pass on its deafness to SIGINT.
+    script = (
+        "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "runpy.run_module('featsift', run_name='__main__')"
+    )
     with subprocess.Popen(
-        [sys.executable, "-m", "featsift", *arguments],
+        [sys.executable, "-c", script, *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A suite run in the background would pass on its deafness to SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             while (stored := n_stored(tmp_path / "run")) < 40:
