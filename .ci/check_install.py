@@ -9,6 +9,9 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("FEATSIFT_DATA", ROOT / "data")).resolve()
+FLOWS = DATA / "ids/nsl-kdd/KDDTrain+_20Percent.txt.gz"
+SHOW_VERSION = "import sysconfig; print(sysconfig.get_python_version())"
 WRITE_TABLE = (
     "from sklearn.datasets import load_wine; "
     "load_wine(as_frame=True).frame.to_csv('wine.csv', index=False)"
@@ -23,14 +26,14 @@ options = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
     environment, work = Path(scratch, "environment"), Path(scratch, "work")
     work.mkdir()
-    # The pip that comes with Python 3.11 refuses a URL without a host.
-    source = "git+" + ROOT.as_uri().replace("file://", "file://localhost", 1)
+    source = f"git+{ROOT.as_uri()}"
     if not options.git:
         build = [sys.executable, "-m", "build", "--wheel", "--outdir", scratch, ROOT]
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
         source = next(Path(scratch).glob("*.whl")).as_uri()
     subprocess.run([options.python, "-m", "venv", environment], check=True)
     python = environment / "bin" / "python"
+    version = subprocess.check_output([python, "-c", SHOW_VERSION], text=True).strip()
     wanted = f"featsift{'[all]' * options.extras} @ {source}"
     pins = ["--constraint", ROOT / "constraints.txt"]
     subprocess.run([python, "-m", "pip", "install", "--quiet", *pins, wanted], check=True)
@@ -55,12 +58,21 @@ with tempfile.TemporaryDirectory() as scratch:
         assert (work / "run" / "report.html").is_file()
         assert not list(environment.rglob("*.nbi")), "compiled code went into the install"
         assert featsift("predict", "run", "wine.csv", "--to", "predicted.csv").returncode == 0
-        for arguments in (["--method", "mealpy:OriginalWOA"], ["--estimator", "ffnn"]):
+        if FLOWS.is_file():
+            done = featsift("select", FLOWS, "--preset", "nsl-kdd", "--json")
+            assert done.returncode == 0, done.stderr
+            assert json.loads(done.stdout)["holdout"]["accuracy"] > 0.99
+        has_keras = options.extras and version == "3.14"
+        for arguments, is_installed in (
+            (["--method", "mealpy:OriginalWOA"], options.extras),
+            (["--estimator", "ffnn"], has_keras),
+        ):
             done = select("--method", "all", "--estimator", "knn", "--budget", "40", *arguments)
-            if options.extras:
+            if is_installed:
                 assert done.returncode == 0, done.stderr
             else:
                 assert done.returncode == 2 and "pip install" in done.stderr, done.stderr
     finally:
         subprocess.run(["chmod", "-R", "u+w", environment], check=True)
-print(f"Installed {wanted.split(' @')[0]} from {'git' if options.git else 'a wheel'} and selected.")
+origin = "git" if options.git else "a wheel"
+print(f"Installed {wanted.split(' @')[0]} from {origin} on Python {version}, and selected.")

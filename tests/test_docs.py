@@ -1,4 +1,4 @@
-"""Every `python` and `sh` block of the docs runs, and every link between pages leads somewhere."""
+"""Every `python` and `sh` block of the docs and of the released docs runs, and every link works."""
 
 import re
 import shlex
@@ -16,11 +16,14 @@ from featsift.selectors import SELECTORS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = sorted(ROOT.glob("tests/released/*/docs/*.txt"))
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES + RELEASED if BLOCK.search(page.read_text())],
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,17 +1,19 @@
 """Type aliases shared by every layer."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+type Array = NDArray[Any]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
-Params: TypeAlias = Mapping[str, Any]
+type Params = Mapping[str, Any]
 # Pairs of (training rows, test rows), as a scikit-learn splitter yields them.
-Folds: TypeAlias = Sequence[tuple[Ints, Ints]]
-Task: TypeAlias = Literal["classification", "regression"]
+type Folds = Sequence[tuple[Ints, Ints]]
+type Task = Literal["classification", "regression"]
+
+TASKS: tuple[Task, ...] = get_args(Task.__value__)

@@ -3,22 +3,20 @@
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
-
-from featsift.stack import in_large_frame
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Hides a constant from numba, which would compile a kernel again for that value of an argument.
 unknown = cast(Callable[[int], int], np.int64)
 
 
-def kernel(*, inner: bool = False, **options: Any) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](
+    *, inner: bool = False, **options: Any
+) -> Callable[[Function], Function]:
     """Compile on first use, cache on disk, and release the GIL so that threads can share work.
 
     An `inner` kernel is only for other kernels to call, and compiles sooner without a Python entry.
@@ -32,7 +30,6 @@ def kernel(*, inner: bool = False, **options: Any) -> Callable[[Function], Funct
         compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
             function
         )
-        compiled.compile = partial(in_large_frame, compiled.compile)
         # numba raises if neither the install nor the user's cache folder can be written.
         with suppress(RuntimeError):
             compiled.enable_caching()

@@ -5,6 +5,8 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
+_NEED_PYTHON_314 = ("neural",)
+
 
 class FeatsiftError(Exception):
     """A problem the user can fix. The command line prints it without a traceback."""
@@ -38,6 +40,10 @@ class UntrustedModelError(RunFolderError):
     """A stored model needs code that featsift cannot vouch for."""
 
 
+class OutdatedModelError(RunFolderError):
+    """A model was stored under another scikit-learn, and does not work under this one."""
+
+
 class MissingExtraError(FeatsiftError, ImportError):
     """An optional dependency is not installed."""
 
@@ -57,7 +63,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        python = " on Python 3.14" if extra in _NEED_PYTHON_314 else ""
         raise MissingExtraError(
-            f"This needs {error.name}, which comes with featsift's {extra!r} extra. "
+            f"This needs {error.name}, which comes with featsift's {extra!r} extra{python}. "
             f'In your clone of featsift, run: pip install ".[{extra}]"'
         ) from error

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -88,6 +89,7 @@ SAME = {
     "label spellings": CLEAN.replace("yes\n", " YES\n", 2),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "zstd": zstd.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(CLEAN),
 }

@@ -35,10 +35,10 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Any) -> "Inputs":
+    def take(self, rows: Any) -> Inputs:
         return Inputs(self.values[rows], self.rare[rows])
 
-    def of_columns(self, mask: Bools, layout: Layout) -> "Inputs":
+    def of_columns(self, mask: Bools, layout: Layout) -> Inputs:
         common, rare = np.split(mask[layout["columns"]], [layout["n_rule_inputs"]])
         return Inputs(self.values.compress(common, axis=1), self.rare.compress(rare, axis=1))
 

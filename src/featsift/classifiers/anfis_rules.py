@@ -9,7 +9,7 @@ from featsift.arrays import Floats
 from featsift.classifiers.anfis_inputs import Layout
 from featsift.classifiers.anfis_system import System
 
-Categories = Mapping[str, Sequence[Any]]
+type Categories = Mapping[str, Sequence[Any]]
 
 
 def describe(

@@ -41,7 +41,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, rows: slice | np.ndarray) -> "Examples":
+    def take(self, rows: slice | np.ndarray) -> Examples:
         return Examples(self.inputs.take(rows), self.targets[rows], self.weights[rows])
 
 

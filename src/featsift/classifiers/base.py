@@ -26,7 +26,7 @@ class Rows:
     """0 for a numeric target."""
     weights: Floats
 
-    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> "Rows":
+    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> Rows:
         X = np.ascontiguousarray(self.X[rows][:, columns])
         return Rows(X, self.categorical[columns], self.y[rows], self.n_classes, self.weights[rows])
 
@@ -92,11 +92,11 @@ class Model(BaseEstimator):
         """Return (rows, outputs), as a `BatchPredictor` does for one candidate."""
         raise NotImplementedError
 
-    def on_columns(self, mask: Bools) -> "Model":
+    def on_columns(self, mask: Bools) -> Model:
         """Adjust settings that refer to column positions, for a fit on only these columns."""
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Model":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Model:
         classifies = is_classifier(self)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
         weights = row_weights(sample_weight, len(X))

@@ -117,7 +117,7 @@ class _Forest(TreeModel):
         gains += sum(own_gains for _, own_gains in grown)
         return [tree for trees, _ in grown for tree in trees]
 
-    def left_out_predictor(self, rows: Rows, units: Ints) -> "_OutOfBag | None":
+    def left_out_predictor(self, rows: Rows, units: Ints) -> _OutOfBag | None:
         return None if self.random_cuts else _OutOfBag(self, rows, units)
 
 

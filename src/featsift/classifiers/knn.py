@@ -82,10 +82,10 @@ class _KNN(Model):
 
         return np.vstack(thread_map(predict, np.array_split(queries, min(n_jobs, len(X))), n_jobs))
 
-    def batch_predictor(self, rows: Rows, folds: Folds) -> "_Votes":
+    def batch_predictor(self, rows: Rows, folds: Folds) -> _Votes:
         return _Votes(self.get_params(), rows, folds, _fold_of_each_row(folds, len(rows.y)))
 
-    def left_out_predictor(self, rows: Rows, units: Ints) -> "_Votes | None":
+    def left_out_predictor(self, rows: Rows, units: Ints) -> _Votes | None:
         if self.device != "cpu":
             return None
         everything = np.arange(len(units))

@@ -52,7 +52,7 @@ class _Linear(Model):
         inputs = _one_hot(self.scaler_.transform(X), self.sources_, self.codes_)
         return _finish(inputs @ self.slopes_ + self.intercept_, self.n_classes_)
 
-    def batch_predictor(self, rows: Rows, folds: Folds) -> "_Ridges":
+    def batch_predictor(self, rows: Rows, folds: Folds) -> _Ridges:
         return _Ridges(self.get_params(), rows, folds)
 
 

@@ -1,6 +1,6 @@
 """How far float32 distances may be off, and the float64 distances that settle close calls."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,9 @@ ROW_BITS = 0xFFFFFFFF
 COARSE = 2.0**-11
 BLOCK_CELLS = 2**18
 
-Whole: TypeAlias = Any
+type Whole = Any
 """An integer of whichever width numba infers."""
-Margins = tuple[np.float32, np.float32, np.float32]
+type Margins = tuple[np.float32, np.float32, np.float32]
 
 
 class Columns(NamedTuple):

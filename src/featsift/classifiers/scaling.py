@@ -22,7 +22,7 @@ class Scaler:
     """For quantile scaling: column to (values, their quantiles)."""
 
     @classmethod
-    def fit(cls, X: Floats, categorical: Bools, scaling: str) -> "Scaler":
+    def fit(cls, X: Floats, categorical: Bools, scaling: str) -> Scaler:
         one_of("scaling", scaling, SCALINGS)
         offset, span = np.zeros(X.shape[1]), np.ones(X.shape[1])
         if scaling == "quantile":

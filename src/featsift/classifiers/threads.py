@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 
 @cache
@@ -24,7 +21,7 @@ def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(n_threads, thread_name_prefix="featsift")
 
 
-def thread_map(
+def thread_map[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], n_jobs: int
 ) -> list[Output]:
     """Apply `function` to each item on up to `n_jobs` threads, and keep the order."""

@@ -16,7 +16,7 @@ from featsift.classifiers.tree_bins import MAX_BINS, bin_edges, to_bins
 from featsift.classifiers.tree_growing import COLUMN, CUT, LEFT, Growth, leaves
 from featsift.errors import OptionError
 
-Tree = tuple[Ints, Floats]
+type Tree = tuple[Ints, Floats]
 
 # Rows times the model's cost. Below this, handing a fold to a thread costs more than it saves.
 SLOW_FOLD = 4000
@@ -77,7 +77,7 @@ class TreeModel(Model):
             sums += values.take(leaves(nodes, bins, rows), axis=0)
         return self._finish(sums, len(trees), n_classes)
 
-    def batch_predictor(self, rows: Rows, folds: Folds) -> "TreePredictor":
+    def batch_predictor(self, rows: Rows, folds: Folds) -> TreePredictor:
         return TreePredictor(self, rows, folds)
 
 

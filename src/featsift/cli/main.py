@@ -11,7 +11,6 @@ import click
 
 from featsift.cli import comparing, inspecting, outputs, recipe, studies
 from featsift.errors import FeatsiftError
-from featsift.stack import in_large_frame
 
 
 class _Commands(click.Group):
@@ -68,6 +67,6 @@ def program() -> None:
         # A column's name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        in_large_frame(main)
+        main()
     finally:
         gc.freeze()

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click import option
 
-Decorator = Callable[[Any], Any]
+type Decorator = Callable[[Any], Any]
 
 
 def _together(*decorators: Decorator) -> Decorator:

@@ -54,15 +54,19 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
     from featsift.reports.terminal import say
     from featsift.runs import result
     from featsift.runs.export import table_writers, write_by_extension
-    from featsift.runs.model_files import load_model
+    from featsift.runs.model_files import explaining_versions, load_model
 
     if Path(to).resolve() in [Path(path).resolve() for path in data]:
         raise OptionError(
             f"{to} is the table to predict for. Write the predictions to another file."
         )
     with feedback():
-        model = load_model(run, trust) if Path(run).is_file() else result.open_run(run, trust).model
-        path = write_by_extension(to, table_writers(lambda: result.predict(model, data, proba)))
+        if Path(run).is_file():
+            with explaining_versions(run):
+                predictions = result.predict(load_model(run, trust), data, proba)
+        else:
+            predictions = result.open_run(run, trust).predict(data, proba)
+        path = write_by_extension(to, table_writers(lambda: predictions))
     say(f"Wrote {path}", stderr=True)
 
 

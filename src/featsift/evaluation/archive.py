@@ -9,7 +9,7 @@ import numpy as np
 from featsift.arrays import Array
 
 # A candidate: its mask as packed bits, and its hyperparameters as text.
-Key = tuple[bytes, str]
+type Key = tuple[bytes, str]
 
 
 class Outcome(NamedTuple):
@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 class Archive:
     """Remembers nothing. A run folder supplies one that does."""
 
-    def within(self, name: str) -> "Archive":
+    def within(self, name: str) -> Archive:
         """The archive of a part of the work that has its own rows, folds or estimator."""
         return self
 

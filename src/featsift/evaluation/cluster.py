@@ -19,9 +19,9 @@ import joblib
 from featsift.arrays import Bools, Params
 from featsift.classifiers.threads import single_threaded
 from featsift.errors import OptionError, WorkersLostError, import_extra
-from featsift.evaluation.archive import Outcome
 from featsift.evaluation.job import Job
-from featsift.evaluation.workers import JoblibWorkers, first_line, packed
+from featsift.evaluation.workers import JoblibWorkers, Reply, first_line, packed
+from featsift.notices import with_notices
 
 if TYPE_CHECKING:
     import distributed
@@ -46,7 +46,7 @@ class ClusterWorkers(JoblibWorkers):
         self.address = address
         super().__init__(job, 1)
 
-    def _ship(self, job: Job) -> tuple[Callable[..., list[Outcome]], Any, Any]:
+    def _ship(self, job: Job) -> tuple[Callable[..., Reply], Any, Any]:
         name, parcel = f"featsift-{uuid.uuid4().hex}", _Parcel(packed(job))
         try:
             client = distributed.Client(
@@ -113,14 +113,14 @@ class _Parcel(distributed.WorkerPlugin):
             raise OptionError(_unimportable(error)) from error
 
 
-def _run(name: str, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
+def _run(name: str, masks: Bools, params: Sequence[Params]) -> Reply:
     parcel = distributed.get_worker().plugins[name]
     with parcel.lock:
         job = parcel.job
         predictor = job.plan[0]
     alone = predictor is not None and not predictor.threaded
     with parcel.lock if alone else nullcontext(), single_threaded():
-        return job(masks, params)  # type: ignore[no-any-return]
+        return with_notices(lambda: job(masks, params))
 
 
 def _withdraw(client: Any, name: str) -> None:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array, Floats, Ints, Task
+from featsift.arrays import TASKS, Array, Floats, Ints, Task
 from featsift.checks import one_of
 from featsift.classifiers.base import Rows, row_weights
 from featsift.errors import DataError
@@ -46,9 +46,9 @@ class Dataset:
         times: Any = None,
         sample_weight: Any = None,
         positive: Any = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         if task is not None:
-            one_of("task", task, get_args(Task))
+            one_of("task", task, TASKS)
         frame = as_frame(X)
         if not frame.size:
             raise DataError(f"X is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
@@ -81,7 +81,7 @@ class Dataset:
         )
 
     @classmethod
-    def of(cls, table: Table) -> "Dataset":
+    def of(cls, table: Table) -> Dataset:
         data = cls.build(
             table.X,
             table.y,
@@ -96,7 +96,7 @@ class Dataset:
             data = replace(data, positive=rarer_class(data.y) if normal is None else 1 - normal)
         return replace(data, normal=normal)
 
-    def with_rows_of(self, table: Table) -> "Dataset":
+    def with_rows_of(self, table: Table) -> Dataset:
         """Test rows from another table. Classes that only it has are added at the end."""
         other = Dataset.build(table.X[self.columns], table.y, task=self.task, groups=table.groups)
         if not len(self.classes):
@@ -110,7 +110,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Ints) -> "Dataset":
+    def take(self, rows: Ints) -> Dataset:
         per_row = {name: getattr(self, name) for name in ("y", "groups", "times", "sample_weight")}
         taken = {name: values[rows] for name, values in per_row.items() if values is not None}
         return replace(self, frame=self.frame.take(rows).reset_index(drop=True), **taken)

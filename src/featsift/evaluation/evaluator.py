@@ -22,6 +22,7 @@ from featsift.evaluation.job import Job
 from featsift.evaluation.scoring import Scoring, implied_task
 from featsift.evaluation.subset_model import weight_argument
 from featsift.evaluation.workers import JoblibWorkers, Workers
+from featsift.notices import shown_once
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
 WAVE_SECONDS = 0.6
@@ -99,6 +100,7 @@ class Evaluator:
         self._archive = archive or Archive()
         self._stored = self._archive.load()
         self._workers: Workers | None = None
+        self._warned: set[Any] = set()
         self._seconds_each: float | None = None
         # Unless a number of workers is asked for, little work does without their processes.
         needs_processes = scheduler is None and not self.job.has_fast_path
@@ -222,7 +224,8 @@ class Evaluator:
         size = max(min(size, MAX_CHUNK_OUTPUTS // n_outputs), 1)
         chunks = [(masks[i : i + size], params[i : i + size]) for i in range(0, len(masks), size)]
         start = time.perf_counter()
-        outcomes = [outcome for part in workers.run(chunks) for outcome in part]
+        with shown_once(self._warned):
+            outcomes = [outcome for part in workers.run(chunks) for outcome in part]
         seconds = time.perf_counter() - start
         self._seconds_each = seconds / max(len(masks), workers.count)
         if self._starts_here:

@@ -31,7 +31,7 @@ class HeldOut:
     custom_score: float | None = None
 
     @classmethod
-    def of(cls, model: Any, test: Dataset, scoring: Scoring | None = None) -> "HeldOut":
+    def of(cls, model: Any, test: Dataset, scoring: Scoring | None = None) -> HeldOut:
         """Predict `test` with a fitted model."""
         X, classes, chosen, custom = test.frame, test.classes, None, None
         outputs = model_outputs(model, X, classes, "ranking")
@@ -52,7 +52,7 @@ class HeldOut:
         return cls(truth_of(test), outputs, chosen, None, custom)
 
     @classmethod
-    def constant(cls, train: Dataset, test: Dataset) -> "HeldOut":
+    def constant(cls, train: Dataset, test: Dataset) -> HeldOut:
         """Always predict the training rows' commonest class, or their mean."""
         if not len(test.classes):
             return cls(truth_of(test), np.full((len(test), 1), train.y.mean()), None)
@@ -62,7 +62,7 @@ class HeldOut:
         )
 
     @classmethod
-    def pooled(cls, parts: Sequence["HeldOut"], units: Ints | None = None) -> "HeldOut":
+    def pooled(cls, parts: Sequence[HeldOut], units: Ints | None = None) -> HeldOut:
         y, weights = (
             np.concatenate([getattr(part.truth, name) for part in parts])
             for name in ("y", "weights")
@@ -74,7 +74,7 @@ class HeldOut:
         custom = float(np.mean(customs)) if customs else None
         return cls(truth, outputs, np.concatenate(chosen) if chosen else None, units, custom)
 
-    def take(self, rows: Ints) -> "HeldOut":
+    def take(self, rows: Ints) -> HeldOut:
         truth = replace(
             self.truth,
             y=self.truth.y[rows],

@@ -75,7 +75,7 @@ class Job:
                 # It would be repeated for every candidate; the final fit still gives it.
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 return self._fit_and_score(masks[0], params[0])
-        except (MissingExtraError, MemoryError):
+        except MissingExtraError, MemoryError:
             raise
         except Exception as error:
             if is_interrupt(error):

@@ -45,7 +45,7 @@ class Predictions:
         chosen = _highest(self.outputs) if self.chosen is None else self.chosen
         return _count(chosen, self.outputs.shape[2], truth.y, truth.weights, truth.starts)
 
-    def reweighted(self, weights: Floats) -> "Predictions":
+    def reweighted(self, weights: Floats) -> Predictions:
         return replace(self, truth=replace(self.truth, weights=weights))
 
     @property
@@ -62,7 +62,7 @@ class Predictions:
         return curve_areas(self.outputs[..., label], truth.y == label, truth.weights, truth.starts)
 
 
-Metric = Callable[[Predictions], Floats]
+type Metric = Callable[[Predictions], Floats]
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

@@ -43,7 +43,7 @@ class Scoring:
     """True if "auto" found the classes imbalanced, so built-in models should weight them."""
 
     @classmethod
-    def resolve(cls, scoring: Any, data: Dataset) -> "Scoring":
+    def resolve(cls, scoring: Any, data: Dataset) -> Scoring:
         if isinstance(scoring, Scoring):
             return scoring
         if callable(scoring):

@@ -30,7 +30,7 @@ class SubsetModel(BaseEstimator):
         self.estimator = estimator
         self.columns = columns
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SubsetModel":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> SubsetModel:
         model = clone(self.estimator)
         classifies = get_tags(self).estimator_type == "classifier"
         self.encoder_ = None

@@ -19,11 +19,13 @@ from featsift.errors import OptionError, WorkersLostError
 from featsift.evaluation.archive import Outcome
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.job import Job
+from featsift.notices import Notice, with_notices
 
 # About what processes take to start, and a table on which a few fits take as long.
 START_SECONDS, LARGE_TABLE_CELLS = 1.5, 2_000_000
 
-Chunk = tuple[Bools, Sequence[Params]]
+type Chunk = tuple[Bools, Sequence[Params]]
+type Reply = tuple[list[Outcome], list[Notice]]
 
 
 class Workers:
@@ -79,7 +81,7 @@ class JoblibWorkers(Workers):
         is_large = data.frame.size > LARGE_TABLE_CELLS
         return cls.have_started or is_large or cls.seconds_without > START_SECONDS
 
-    def _ship(self, job: Job) -> tuple[Callable[..., list[Outcome]], Any, Any]:
+    def _ship(self, job: Job) -> tuple[Callable[..., Reply], Any, Any]:
         """Send the job once. Return a task's function, its first argument, and joblib's backend."""
         folder = self.resources.enter_context(tempfile.TemporaryDirectory(prefix="featsift-"))
         path = Path(folder, "job")
@@ -89,14 +91,17 @@ class JoblibWorkers(Workers):
 
     def run(self, chunks: list[Chunk]) -> list[list[Outcome]]:
         try:
-            return list(
-                self.parallel(joblib.delayed(self.task)(self.parcel, *each) for each in chunks)
+            replies = self.parallel(
+                joblib.delayed(self.task)(self.parcel, *each) for each in chunks
             )
         except self.deaths as error:
             raise WorkersLostError(
                 f"{self.loss} A study with a run folder has kept its work: run it again to resume. "
                 f"({first_line(error)})"
             ) from error
+        for notice in (notice for _, notices in replies for notice in notices):
+            notice.warn()
+        return [outcomes for outcomes, _ in replies]
 
     def close(self) -> None:
         self.resources.close()
@@ -116,10 +121,10 @@ def _opened(parcel: Path) -> Job:
     return pickle.loads(parcel.read_bytes())  # type: ignore[no-any-return]
 
 
-def _run(parcel: Path, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
+def _run(parcel: Path, masks: Bools, params: Sequence[Params]) -> Reply:
     job = _opened(parcel)
     with single_threaded():
-        return job(masks, params)
+        return with_notices(lambda: job(masks, params))
 
 
 def first_line(error: BaseException) -> str:

@@ -54,22 +54,22 @@ class Mealpy:
         size: int = self.options.get("pop_size", 30)
         return size
 
-    def for_budget(self, n_evaluations: int) -> "Mealpy":
+    def for_budget(self, n_evaluations: int) -> Mealpy:
         epochs = math.ceil(n_evaluations / self.population_size) - 1
         epochs = min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
         return type(self)(self.name, **{"epoch": epochs} | self.options)
 
-    def init(self, start: Floats, rng: Generator) -> "_Run":
+    def init(self, start: Floats, rng: Generator) -> _Run:
         return _Run(self._solver(), start, seed=int(rng.integers(2**32)))
 
-    def ask(self, state: "_Run", progress: float, rng: Generator) -> Floats:
+    def ask(self, state: _Run, progress: float, rng: Generator) -> Floats:
         return state.ask()
 
-    def tell(self, state: "_Run", positions: Floats, fitness: Floats, rng: Generator) -> "_Run":
+    def tell(self, state: _Run, positions: Floats, fitness: Floats, rng: Generator) -> _Run:
         state.tell(positions, np.fmin(fitness, _FAILED))
         return state
 
-    def close(self, state: "_Run") -> None:
+    def close(self, state: _Run) -> None:
         state.close()
 
     def known_fault(self) -> str | None:
@@ -107,7 +107,7 @@ class _Scoring:
     """Replaces the two methods through which a mealpy optimizer scores points."""
 
     nfe_counter: int
-    featsift_run: "_Run"
+    featsift_run: _Run
 
     def get_target(self, solution: Floats, counted: bool = True) -> Any:
         self.nfe_counter += counted

@@ -18,7 +18,7 @@ from featsift.recipes.simulations.federation import equal_shards, federate, skew
 from featsift.recipes.trial import Trial, undersampled
 from featsift.search_spaces.published import FFNN_HYPERBAND
 
-Deal = Callable[[Ints, int, int, np.random.Generator], list[list[Ints]]]
+type Deal = Callable[[Ints, int, int, np.random.Generator], list[list[Ints]]]
 
 SHARDS: dict[str, Deal] = {"equal": equal_shards, "skewed": skewed_shards}
 # The paper's FFNN and LSTM for each of its data sets. Other tables get NSL-KDD's.

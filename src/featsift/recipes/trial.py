@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from featsift.tables import row_ids
 
 logger = logging.getLogger(__name__)
 
-Stored = TypeVar("Stored")
 TUNING_VALIDATION = 0.25
 
 
@@ -40,7 +39,7 @@ class Scored:
     test: Dataset
 
     @classmethod
-    def of(cls, model: SubsetModel, train: Dataset, test: Dataset) -> "Scored":
+    def of(cls, model: SubsetModel, train: Dataset, test: Dataset) -> Scored:
         outputs = model_outputs(model, test.frame, test.classes, "probabilities")
         # A vote's winner need not have the highest mean probability.
         chosen = model_outputs(model, test.frame, test.classes, "labels").argmax(axis=1)
@@ -52,7 +51,7 @@ class Scored:
         assert self.held.chosen is not None
         return self.held.chosen
 
-    def with_predictions(self, outputs: Floats, chosen: Ints) -> "Scored":
+    def with_predictions(self, outputs: Floats, chosen: Ints) -> Scored:
         return replace(self, held=replace(self.held, outputs=outputs, chosen=chosen))
 
 
@@ -110,7 +109,7 @@ class Trial:
         model = SubsetModel(estimator, columns or train.columns)
         return self.stored(title, lambda: fit_model(model, train, self.seed, self.n_jobs or 1))
 
-    def stored(self, title: str, compute: Callable[[], Stored]) -> Stored:
+    def stored[Stored](self, title: str, compute: Callable[[], Stored]) -> Stored:
         """The output of a slow step that yields models, computed unless a run has stored it."""
         name = re.sub(r"\W+", "-", title.lower())
         path = self.stages and self.stages / f"{name}.skops"

@@ -13,8 +13,8 @@ from typing import Any
 from featsift.reports.terminal import visible
 from featsift.runs.files import jsonable
 
-Figure = dict[str, Any]
-Rows = tuple[Sequence[str], Sequence[Sequence[object]]]
+type Figure = dict[str, Any]
+type Rows = tuple[Sequence[str], Sequence[Sequence[object]]]
 
 REPORT = "report.html"
 COLOURS = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-Facts = Mapping[str, Any]
+type Facts = Mapping[str, Any]
 
 CLASS_METRICS = {
     "accuracy": "Accuracy",

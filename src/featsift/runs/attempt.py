@@ -29,7 +29,7 @@ from featsift.tables import Table
 logger = logging.getLogger(__name__)
 
 # Called with the stage's name, the candidates it has scored, and its budget.
-StageProgress = Callable[[str, int, int], None]
+type StageProgress = Callable[[str, int, int], None]
 
 
 class Attempt:

@@ -10,6 +10,7 @@ from typing import Any
 from featsift.checks import whole_number
 from featsift.errors import OptionError
 from featsift.evaluation.archive import Archive
+from featsift.notices import shown_once
 from featsift.runs.comparison_result import KIND, Comparison, open_comparison
 from featsift.runs.comparison_splits import Contest
 from featsift.runs.comparison_summary import summarise
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 BASELINES = ("all", "random")
 
 
+@shown_once()
 def compare(
     tables: Table | Iterable[Table] | Mapping[str, Table],
     methods: Iterable[Any] | Mapping[str, Any],

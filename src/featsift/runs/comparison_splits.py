@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 WARM_UP_ROWS, WARM_UP_BUDGET = 100, 2
 
 # What one method did in one outer split, in JSON's types.
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 @dataclass

@@ -16,7 +16,7 @@ from featsift.runs.comparison_result import masks_of
 from featsift.runs.comparison_splits import Contest
 from featsift.runs.comparison_verdict import verdict
 
-Summary = dict[str, Any]
+type Summary = dict[str, Any]
 _AVERAGED = ("size", "evaluations", "seconds", "search_score")
 
 

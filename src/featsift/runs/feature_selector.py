@@ -95,9 +95,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.scheduler = scheduler
         self.device = device
 
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
-    ) -> "FeatureSelector":
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> FeatureSelector:
         settings = self.get_params(deep=False)
         task = settings.pop("task")
         options = options_from(**settings)

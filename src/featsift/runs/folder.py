@@ -35,7 +35,7 @@ class RunFolder:
         self.path = Path(path)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
+    def open(cls, path: str | os.PathLike[str]) -> RunFolder:
         """An existing run, for reading."""
         folder = cls(path)
         if not (folder.path / MANIFEST).is_file():
@@ -78,7 +78,7 @@ class RunFolder:
                 with closing(Store(self.path)) as store:
                     try:
                         yield StoredArchive(store)
-                    except (WorkersLostError, RunFolderError):
+                    except WorkersLostError, RunFolderError:
                         raise
                     except FeatsiftError:
                         if is_new and not store.has_scores:

@@ -1,14 +1,26 @@
 """Fitted models on disk, in skops's format, which loads only the types it is told to trust."""
 
+import json
 import os
-from collections.abc import Collection
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from featsift.classifiers import MODEL_PATHS
-from featsift.errors import OptionError, RunFolderError, UntrustedModelError
+from featsift.errors import (
+    FeatsiftError,
+    OptionError,
+    OutdatedModelError,
+    RunFolderError,
+    UntrustedModelError,
+)
 from featsift.registry import load_object
 from featsift.runs.files import write_atomically
 
@@ -42,6 +54,12 @@ _HARMLESS_MODULES = {
 }
 
 
+_SCHEMA = "schema.json"
+_DAMAGE = (OSError, BadZipFile, KeyError, ValueError, TypeError, ImportError, AttributeError)
+
+type Trust = bool | Collection[str]
+
+
 def save_model(model: Any, path: Path) -> None:
     import skops.io
 
@@ -54,17 +72,60 @@ def save_model(model: Any, path: Path) -> None:
     write_atomically(path, lambda partial: partial.write_bytes(content))
 
 
-def load_model(path: str | os.PathLike[str], trust: bool | Collection[str] = False) -> Any:
+def load_model(path: str | os.PathLike[str], trust: Trust = False) -> Any:
     """Load an exported model without running anyone's code.
 
     `trust=True` allows every type that the file names, so use it only on your own files. A list
     of package names allows only theirs.
     """
+    return _load(path, trust, fitted=True)
+
+
+def load_unfitted(path: Path, trust: Trust = False) -> Any:
+    """The stored model's settings, which outlive the library version that fitted it."""
+    return rebuilt(_load(path, trust, fitted=False))
+
+
+def rebuilt(value: Any) -> Any:
+    """Like `clone`, for an estimator from a version of its library with other parameters."""
+    if type(value) in (list, tuple):
+        return type(value)(map(rebuilt, value))
+    if isinstance(value, type) or not hasattr(value, "get_params"):
+        return value
+    names = value._get_param_names() if hasattr(value, "_get_param_names") else ()
+    stored = {name: rebuilt(vars(value)[name]) for name in names if name in vars(value)}
+    fresh = type(value)(**stored)
+    if hasattr(value, "layout_"):
+        fresh.layout_ = value.layout_
+    return fresh if type(value).__module__.startswith(("sklearn.", "featsift.")) else value
+
+
+@contextmanager
+def explaining_versions(path: str | os.PathLike[str]) -> Iterator[None]:
+    """If the stored model fails in this block, and scikit-learn has changed, say so."""
+    try:
+        yield
+    except FeatsiftError:
+        raise
+    except Exception as error:
+        stored, installed = _scikit_learn_of(Path(path)), version("scikit-learn")
+        if stored in (None, installed):
+            raise
+        raise OutdatedModelError(
+            f"{path} was stored under scikit-learn {stored}, and does not work under {installed} "
+            f"({error}). Export it again from its run folder, which fits it afresh, or use it "
+            f"where scikit-learn {stored} is installed."
+        ) from error
+
+
+def _load(path: str | os.PathLike[str], trust: Trust, fitted: bool) -> Any:
     import skops.io
+    from sklearn.exceptions import InconsistentVersionWarning
 
     try:
         # One read, so that the file cannot change between the check and the load.
         content = Path(path).read_bytes()
+        content = content if fitted else _without_fit(content)
         named = skops.io.get_untrusted_types(data=content)
         packages = () if isinstance(trust, bool) else trust
         foreign = [
@@ -75,17 +136,33 @@ def load_model(path: str | os.PathLike[str], trust: bool | Collection[str] = Fal
                 f"Loading {path} would run code from {', '.join(foreign[:8])}. If you made this "
                 "model or trust its author, use --trust (trust=True in Python)."
             )
-        return skops.io.loads(content, trusted=named)
-    except (
-        OSError,
-        BadZipFile,
-        KeyError,
-        ValueError,
-        TypeError,
-        ImportError,
-        AttributeError,
-    ) as error:
+        with explaining_versions(path), warnings.catch_warnings():
+            # It would come once for every part of the model. A model that fails says why.
+            warnings.simplefilter("ignore", InconsistentVersionWarning)
+            return skops.io.loads(content, trusted=named)
+    except _DAMAGE as error:
         raise RunFolderError(f"Cannot load the model {path}: {error}") from error
+
+
+def _without_fit(content: bytes) -> bytes:
+    """The same file, less the fitted estimator inside its model."""
+    with ZipFile(BytesIO(content)) as source, ZipFile(buffer := BytesIO(), "w") as target:
+        schema = json.loads(source.read(_SCHEMA))
+        if schema["__loader__"] == "ObjectNode":
+            # Each key has its type in a list beside it, and all of them are text.
+            del schema["content"]["content"]["estimator_"]
+            schema["content"]["key_types"]["content"].pop()
+        for name in source.namelist():
+            target.writestr(name, json.dumps(schema) if name == _SCHEMA else source.read(name))
+    return buffer.getvalue()
+
+
+def _scikit_learn_of(path: Path) -> str | None:
+    """The version that stored the file's scikit-learn estimators, if it has any."""
+    with ZipFile(path) as archive:
+        schema = archive.read(_SCHEMA).decode()
+    found = re.search(r'"_sklearn_version": \{[^}]*"content": "\\"([\w.+]+)', schema)
+    return found[1] if found else None
 
 
 def _is_harmless(name: str) -> bool:

@@ -43,7 +43,7 @@ class Protocol:
     @classmethod
     def plan(
         cls, table: Table, test: Table | None, holdout: Any, nested: Any, seed: int
-    ) -> "Protocol":
+    ) -> Protocol:
         check_protocol(holdout, nested, test is not None)
         data = Dataset.of(table)
         rows = np.arange(len(data))

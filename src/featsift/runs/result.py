@@ -1,12 +1,9 @@
 """A finished study: its summary, its model, and their exports."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
 import sqlite3
-from collections.abc import Collection
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +12,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from featsift.errors import OptionError, RunFolderError
+from featsift.errors import OptionError, OutdatedModelError, RunFolderError
 from featsift.evaluation.history import History
 from featsift.runs.export import table_writers, write_by_extension, write_parquet
 from featsift.runs.files import jsonable, to_json, write_text
-from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading
-from featsift.runs.model_files import load_model, save_model
+from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading, versions
+from featsift.runs.model_files import (
+    Trust,
+    explaining_versions,
+    load_model,
+    load_unfitted,
+    rebuilt,
+    save_model,
+)
 from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
 from featsift.tables import Table, column_kinds, read_features
 
@@ -44,16 +48,16 @@ class Result:
         summary: dict[str, Any],
         details: dict[str, Any],
         directory: Path | None = None,
-        trust: bool | Collection[str] = False,
+        trust: Trust = False,
     ) -> None:
         self.summary, self.details, self.directory, self._trust = summary, details, directory, trust
 
     @classmethod
-    def open(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> Result:
+    def open(cls, folder: RunFolder, trust: Trust = False) -> Result:
         return cls(folder.read(RESULT), folder.read(DETAILS), folder.path, trust)
 
     @classmethod
-    def of_repeat(cls, folder: RunFolder, trust: bool | Collection[str] = False) -> Result:
+    def of_repeat(cls, folder: RunFolder, trust: Trust = False) -> Result:
         """Answer a repeated run from its finished folder, and record that nothing was redone."""
         logger.info("This run had already finished in %s.", folder.path)
         summary = folder.read(RESULT)
@@ -112,7 +116,22 @@ class Result:
     @cached_property
     def model(self) -> SubsetModel:
         """The fitted model that was scored. It takes any table that has the chosen columns."""
-        return load_model(self._file(MODEL), self._trust)  # type: ignore[no-any-return]
+        path = self._file(MODEL)
+        try:
+            model: SubsetModel = load_model(path, self._trust)
+            if model.encoder_ is None:
+                # A model of another scikit-learn may load, and still lack what it needs.
+                with explaining_versions(path):
+                    model.predict(self._features[:2])
+        except OutdatedModelError:
+            logger.warning(
+                "The model was stored under scikit-learn %s and does not work under %s, so it was "
+                "fitted again on the run's rows.",
+                RunFolder(path.parent).read(MANIFEST)["versions"]["scikit-learn"],
+                versions()["scikit-learn"],
+            )
+            model = self._fitted(load_unfitted(path, self._trust), on_all_rows=False)
+        return model
 
     @property
     def history(self) -> pd.DataFrame:
@@ -171,20 +190,17 @@ class Result:
     def _model_at(self, index: int | None, refit: bool) -> SubsetModel:
         if index is None and not refit:
             return self.model
-        from sklearn.base import clone
+        model = self._fitted(rebuilt(self.model if index is None else self._front[index]), refit)
+        model.layout_ = self.model.layout_ | {"kinds": column_kinds(self._features[model.columns])}
+        return model
 
+    def _fitted(self, model: SubsetModel, on_all_rows: bool) -> SubsetModel:
         from featsift.evaluation.dataset import Dataset
         from featsift.evaluation.held_out import fit_model
 
-        model: SubsetModel = clone(self.model if index is None else self._front[index])
         data = Dataset.build(self._features, self._labels["target"], task=self.task)
-        fit_model(
-            model,
-            data if refit else data.take(np.flatnonzero(~self._labels["held_out"])),
-            n_jobs=-1,
-        )
-        model.layout_ = self.model.layout_ | {"kinds": column_kinds(self._features[model.columns])}
-        return model
+        rows = np.flatnonzero(on_all_rows | ~self._labels["held_out"])
+        return fit_model(model, data.take(rows), n_jobs=-1)
 
     def _protect(self, path: Path) -> None:
         own = (MANIFEST, RESULT, DETAILS, MODEL, FRONT, FEATURES, LABELS)
@@ -202,7 +218,7 @@ class Result:
 
     @cached_property
     def _front(self) -> list[SubsetModel]:
-        return list(load_model(self._file(FRONT), self._trust))
+        return list(load_unfitted(self._file(FRONT), self._trust))
 
     @cached_property
     def _features(self) -> pd.DataFrame:

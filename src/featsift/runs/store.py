@@ -71,7 +71,7 @@ class StoredArchive(Archive):
     store: Store
     scope: str = ""
 
-    def within(self, name: str) -> "StoredArchive":
+    def within(self, name: str) -> StoredArchive:
         return StoredArchive(self.store, f"{self.scope}/{name}".lstrip("/"))
 
     def load(self) -> dict[Key, Outcome]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from featsift.errors import OptionError
 from featsift.evaluation.archive import Archive
+from featsift.notices import shown_once
 from featsift.runs.attempt import Attempt, StageProgress
 from featsift.runs.feature_selector import options_from
 from featsift.runs.folder import folder_for
@@ -79,6 +80,7 @@ class Study:
             size_weight=size_weight, max_rows=max_rows, scheduler=scheduler, device=device,
         )  # fmt: skip
 
+    @shown_once()
     def run(
         self,
         table: Table,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -131,7 +131,7 @@ class Choice:
         return plain(self.values)
 
 
-Range: TypeAlias = Int | Float | Choice
+Range = Int | Float | Choice  # Not a `type` alias, since isinstance takes it.
 
 
 def parse_param(name: str, value: Any) -> Any:

@@ -59,7 +59,7 @@ def parse_method(text: str) -> Any:
         options = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
         if call.args or None in options:
             raise ValueError
-    except (SyntaxError, ValueError, AttributeError):
+    except SyntaxError, ValueError, AttributeError:
         raise OptionError(
             f"Cannot read the settings in {text!r}. Write them as in mrmr(criterion='miq', n=20)."
         ) from None

@@ -16,7 +16,7 @@ REFINING_SIZES = 12
 
 
 def befs(
-    search: "Search",
+    search: Search,
     order: Ints,
     *,
     largest: int | None = None,
@@ -49,7 +49,7 @@ def befs(
 class _Path:
     """The subsets tried so far, by the size that was asked for."""
 
-    def __init__(self, search: "Search", order: Ints) -> None:
+    def __init__(self, search: Search, order: Ints) -> None:
         self.search, self.order = search, order
         self.masks: dict[int, Bools] = {}
 
@@ -98,7 +98,7 @@ class _Path:
             self.score([int(part[len(part) // 2]) for part in np.array_split(gap, count)])
 
 
-def comparable_scores(search: "Search", masks: Bools) -> Floats:
+def comparable_scores(search: Search, masks: Bools) -> Floats:
     """Scores of evaluated subsets, with -inf for a failure and rounding noise removed."""
     scores = np.asarray(search.scores(masks), dtype=float)
     fractions, exponents = np.frexp(scores)

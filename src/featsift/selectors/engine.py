@@ -21,6 +21,7 @@ from featsift.evaluation.evaluator import Evaluator
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.job import is_interrupt
 from featsift.evaluation.scoring import Scoring
+from featsift.notices import shown_once
 from featsift.search_spaces import BoundSpace, Choice
 from featsift.selectors.estimator_choice import choose_estimator
 from featsift.selectors.options import Options, as_method
@@ -28,13 +29,14 @@ from featsift.selectors.search import Search, SearchOver
 from featsift.selectors.selection import Selection
 
 # Called with the candidates scored so far, and the budget.
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 TUNING_BUDGET = 40
 MOST_SEARCHED_CELLS = 50_000_000
 LARGEST_GRID = 100_000
 
 
+@shown_once()
 def select(
     data: Dataset,
     options: Options,

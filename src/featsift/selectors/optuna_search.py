@@ -1,7 +1,5 @@
 """Optuna's samplers as selection methods, and as a tuning stage on fixed columns."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The ask/tell loop around an Optuna study."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -20,7 +18,7 @@ from featsift.selectors.rankers.anova import Anova
 if TYPE_CHECKING:
     from featsift.selectors.search import Search
 
-Candidate = tuple[Bools, dict[str, Any]]
+type Candidate = tuple[Bools, dict[str, Any]]
 
 _MOST_GROUPS = 64
 

@@ -1,7 +1,5 @@
 """The one loop that runs any ask/tell optimizer as a selection method."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, ClassVar

@@ -2,13 +2,13 @@
 
 from dataclasses import fields, replace
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Task
+from featsift.arrays import TASKS, Task
 from featsift.checks import check_jobs, one_of, whole_number
 from featsift.classifiers.base import Rows
 from featsift.errors import DataError, OptionError
@@ -47,7 +47,7 @@ def rank(
     """
     ranker = _ranker(method, options)
     ranker.check()
-    one_of("task", task, (None, *get_args(Task)))
+    one_of("task", task, (None, *TASKS))
     seed = whole_number("random_state", random_state, least=0)
     check_jobs(n_jobs)
     columns, rows = _already_numbers(X, y, task) or _encoded(X, y, task)

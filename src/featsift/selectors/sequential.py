@@ -33,7 +33,7 @@ class _Sequential:
 class Forward(_Sequential):
     """Start from the kept columns and add the one that helps most, step by step."""
 
-    def run(self, search: "Search") -> None:
+    def run(self, search: Search) -> None:
         self.check()
         walk, space = _Walk(search), search.space
         start = space.required
@@ -50,7 +50,7 @@ class Backward(_Sequential):
     If the limits or the budget rule out all columns, start from the best-ranked ones.
     """
 
-    def run(self, search: "Search") -> None:
+    def run(self, search: Search) -> None:
         self.check()
         walk, space = _Walk(search), search.space
         start = space.allowed
@@ -65,7 +65,7 @@ class Backward(_Sequential):
 class AllColumns:
     """The baseline: every column that is not excluded."""
 
-    def run(self, search: "Search") -> None:
+    def run(self, search: Search) -> None:
         space = search.space
         if not space.allows(space.allowed[None])[0]:
             size = int(space.allowed.sum())
@@ -82,7 +82,7 @@ class AllColumns:
 class _Walk:
     """One sequential search. A step that the budget cannot pay for in full tries a shortlist."""
 
-    def __init__(self, search: "Search") -> None:
+    def __init__(self, search: Search) -> None:
         self.search, self.space = search, search.space
         self.records: dict[int, float] = {}
         self.n_steps = 0

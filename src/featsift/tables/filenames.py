@@ -6,7 +6,7 @@ from pathlib import Path
 
 from featsift.errors import DataError
 
-_EXTENSIONS = r"(?i)(\.(csv|tsv|txt|data|arff|mat|parquet|xlsx?|ods|gz|bz2|xz|zip))+$"
+_EXTENSIONS = r"(?i)(\.(csv|tsv|txt|data|arff|mat|parquet|xlsx?|ods|gz|bz2|xz|zst|zip))+$"
 
 
 def stem(path: Path) -> str:

@@ -4,7 +4,7 @@ import numbers
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,9 @@ from featsift.checks import is_whole
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.limits import check_size
 
-Kind: TypeAlias = Literal["number", "boolean", "date", "duration", "category"]
+type Kind = Literal["number", "boolean", "date", "duration", "category"]
 # A column's name, in any letter case, or its position.
-Column: TypeAlias = str | int
+type Column = str | int
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 _BLOCK_CELLS = 2**21
@@ -211,6 +211,6 @@ def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
     """Codes by first appearance, -1 for missing, and the values they stand for."""
     try:
         codes, values = pd.factorize(column)
-    except (TypeError, NotImplementedError):  # Cells such as lists cannot be hashed.
+    except TypeError, NotImplementedError:  # Cells such as lists cannot be hashed.
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
     return codes, values.tolist()

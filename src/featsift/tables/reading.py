@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from featsift.tables.sheets import FileOptions
 from featsift.tables.sources import FilePath, Paths, find_files, read_files
 from featsift.tables.table import Table, listed
 
-Columns: TypeAlias = Column | Iterable[Column]
+type Columns = Column | Iterable[Column]
 
 
 def read_table(

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from featsift.errors import OptionError
 from featsift.tables.formats import list_files, read_sheet
@@ -12,8 +11,8 @@ from featsift.tables.reshaping import stacked
 from featsift.tables.sheets import FileOptions, Sheet
 from featsift.tables.table import listed
 
-FilePath: TypeAlias = str | PathLike[str]
-Paths: TypeAlias = FilePath | Iterable[FilePath]
+type FilePath = str | PathLike[str]
+type Paths = FilePath | Iterable[FilePath]
 
 
 def find_files(paths: Paths) -> list[Path]:

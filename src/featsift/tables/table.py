@@ -3,12 +3,12 @@
 import copy
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Bools, Ints, Task
+from featsift.arrays import TASKS, Bools, Ints, Task
 from featsift.checks import one_of
 from featsift.errors import DataError, OptionError
 from featsift.tables.encoding import as_floats
@@ -49,7 +49,7 @@ class Table:
         source: Mapping[str, Any] = MappingProxyType({}),
     ) -> None:
         if task is not None:
-            one_of("task", task, get_args(Task))
+            one_of("task", task, TASKS)
         self.name = name
         self.X: pd.DataFrame = as_frame(X)
         check_size(*self.X.shape)

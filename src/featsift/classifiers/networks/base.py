@@ -131,7 +131,7 @@ class Network(Classifier):
         rows: Rows,
         among: Ints,
         log_level: int = logging.INFO,
-    ) -> "Trained":
+    ) -> Trained:
         device = jax_device(self.device)
         from featsift.classifiers.networks.compiled import compiled
         from featsift.classifiers.networks.training import Examples, train
@@ -164,7 +164,7 @@ class Network(Classifier):
         self.n_epochs_ = trained.n_epochs
         self.validation_losses_ = [float(each[0]) for each in trained.validation_losses]
 
-    def _keep(self, trained: "Trained") -> None:
+    def _keep(self, trained: Trained) -> None:
         if not all(np.isfinite(each).all() for each in trained.weights):
             raise OptionError(
                 f"Training diverged at learning_rate={self.learning_rate}. Use a lower rate."

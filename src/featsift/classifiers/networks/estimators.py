@@ -307,7 +307,7 @@ class MHCNNClassifier(Network):
         pooling = one_of("pooling", self.pooling, ("flatten", "global"))
         return {"columns": columns, "heads": self._groups(n_columns), "pooling": pooling}
 
-    def on_columns(self, mask: Bools) -> "MHCNNClassifier":
+    def on_columns(self, mask: Bools) -> MHCNNClassifier:
         if not isinstance(self.heads, Sequence):
             return self
         places = mask.cumsum() - 1

@@ -29,7 +29,7 @@ class PopulationPredictor:
 
     threaded = False
 
-    def __init__(self, model: "Network", rows: Rows, folds: Folds) -> None:
+    def __init__(self, model: Network, rows: Rows, folds: Folds) -> None:
         self.model, self.rows, self.folds = model, rows, folds
         self.width = model._population_width()
         self.n_jobs = cpu_count()
@@ -63,7 +63,7 @@ class PopulationPredictor:
         thread_map(fill, jobs, self.n_jobs)
         return outputs
 
-    def _plan(self, mask: Bools, params: Params) -> tuple["Network", Blueprint, Member]:
+    def _plan(self, mask: Bools, params: Params) -> tuple[Network, Blueprint, Member]:
         model = copy.copy(self.model).set_params(**params)
         member = model._member(mask)
         if model.scaling not in self._prepared:
@@ -75,7 +75,7 @@ class PopulationPredictor:
 
     def _predict(
         self,
-        model: "Network",
+        model: Network,
         blueprint: Blueprint,
         members: list[Member],
         training: Ints,

@@ -25,7 +25,7 @@ class Examples:
     labels: Ints
     weights: Floats
 
-    def take(self, rows: Ints) -> "Examples":
+    def take(self, rows: Ints) -> Examples:
         return Examples(self.inputs[rows], self.labels[rows], self.weights[rows])
 
 

@@ -31,7 +31,7 @@ class Nodes:
     """Whether the node can hold the model."""
 
     @classmethod
-    def scattered(cls, n_nodes: int, rng: Generator) -> "Nodes":
+    def scattered(cls, n_nodes: int, rng: Generator) -> Nodes:
         speeds, headings = rng.uniform(0, [[TOP_SPEED], [2 * np.pi]], (2, n_nodes))
         return cls(
             rng.uniform(0, SIDE, (n_nodes, 2)),
@@ -52,7 +52,7 @@ class Nodes:
     def links(self) -> Bools:
         return (self.margins >= 0) & ~np.eye(len(self.ranges), dtype=bool)
 
-    def after(self, seconds: float) -> "Nodes":
+    def after(self, seconds: float) -> Nodes:
         """The nodes later on. They bounce off the edges of the field."""
         unfolded = (self.positions + seconds * self.velocities) % (2 * SIDE)
         bounced = unfolded > SIDE

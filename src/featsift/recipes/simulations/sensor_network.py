@@ -20,7 +20,7 @@ ATTACK_BURST = 5
 WINDOW, FLAGS_TO_BLOCK = 5, 3
 
 # From each cluster's costs as a head, one per member, to the member chosen in each.
-HeadRule = Callable[[list[Floats], Generator], Ints]
+type HeadRule = Callable[[list[Floats], Generator], Ints]
 
 
 def salp_heads(costs: list[Floats], rng: Generator) -> Ints:
@@ -121,7 +121,7 @@ class SensorNetwork:
             self.head_of[group] = group[member]
         self.heads = np.unique(self.head_of[nodes])
 
-    def run(self, most_rounds: float = np.inf) -> "SensorNetwork":
+    def run(self, most_rounds: float = np.inf) -> SensorNetwork:
         while len(self.living) < most_rounds and (self.active & ~self.attacker).any():
             due = self.living and len(self.living) % ELECTION_ROUNDS == 0
             if due or not self.active[self.heads].all():

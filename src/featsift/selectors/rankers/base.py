@@ -59,7 +59,7 @@ class Ranker(ABC):
     def order(self, rows: Rows, seed: int, n_jobs: int) -> Ints:
         return self.ranking(rows, seed, n_jobs).order
 
-    def search_order(self, search: "Search") -> Ints:
+    def search_order(self, search: Search) -> Ints:
         """Order a search's columns, once per run. Excluded ones influence nothing and go last."""
         self.check()
         allowed = search.space.allowed
@@ -73,7 +73,7 @@ class Ranker(ABC):
 
         return search.stage(f"order by {type(self).__name__}", compute)
 
-    def run(self, search: "Search") -> None:
+    def run(self, search: Search) -> None:
         order = self.search_order(search)
         largest = self._largest_subset()
         befs(search, order, largest=largest, patience=self.patience, grow=self.grow)

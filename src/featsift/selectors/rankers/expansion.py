@@ -22,7 +22,7 @@ class Expansion:
     levels: dict[int, Floats]
 
     @classmethod
-    def fit(cls, X: Floats, categorical: Bools) -> "Expansion":
+    def fit(cls, X: Floats, categorical: Bools) -> Expansion:
         columns = np.flatnonzero(categorical).tolist()
         levels = {at: commonest(X[:, at], MAX_LEVELS) for at in columns}
         return cls(Scaler.fit(X, categorical, "minmax"), np.flatnonzero(~categorical), levels)

@@ -32,12 +32,12 @@ class SVDProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.energy = energy
         self.categorical_features = categorical_features
 
-    def fit(self, X: Any, y: Any = None) -> "SVDProjection":
+    def fit(self, X: Any, y: Any = None) -> SVDProjection:
         _check_energy(self.energy)
         X = validate_data(self, X, dtype=np.float64)
         return self._fit(X, categorical_mask(self.categorical_features, X.shape[1]))
 
-    def _fit(self, X: Floats, categorical: Bools) -> "SVDProjection":
+    def _fit(self, X: Floats, categorical: Bools) -> SVDProjection:
         self.expansion_ = Expansion.fit(X, categorical)
         expanded = self.expansion_.transform(X)
         self.mean_ = np.einsum("ij->j", expanded) / len(expanded)
@@ -80,7 +80,7 @@ class SVD(Ranker):
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         return np.asarray(self._fitted(rows).column_scores_)
 
-    def run(self, search: "Search") -> None:
+    def run(self, search: Search) -> None:
         if not self.by_components:
             super().run(search)
             return

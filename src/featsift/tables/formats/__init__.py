@@ -1,8 +1,7 @@
 """One file of any format as a `Sheet`. The format is told by content, not by name."""
 
-import lzma
 import zipfile
-import zlib
+from compression import lzma, zlib, zstd
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,14 @@ from featsift.tables.reshaping import transposed
 from featsift.tables.sheets import FileOptions, Sheet
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".arff", ".xlsx", ".xls", ".ods", ".mat"}
+_DAMAGE = (
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
 _TOTALS = ("total", "totals", "total:", "grand total", "sum")
 
 
@@ -40,7 +47,7 @@ def read_sheet(path: Path, options: FileOptions) -> Sheet:
         sheet = _read_format(path, options)
     except UnicodeError as error:
         raise DataError(f"Cannot decode {path}: {error}. Name its encoding: --encoding.") from error
-    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
+    except _DAMAGE as error:
         raise DataError(f"{path} is truncated or damaged: {error}. Get a new copy.") from error
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error

@@ -56,7 +56,7 @@ class _Text:
     separator: str = ","
     quote: str = '"'
 
-    def records(self, strict: bool = True) -> Generator[tuple[int, list[str]], None, None]:
+    def records(self, strict: bool = True) -> Generator[tuple[int, list[str]]]:
         """Yield each non-empty row with the number of its first line."""
         with open_text(self.path, self.encoding) as file:
             # Where spaces separate, those at the ends of a line would count as cells.

@@ -20,7 +20,7 @@ def read_matlab(path: Path, options: FileOptions) -> Sheet:
         if "X" not in names or len(shapes[names["X"]]) != 2:
             raise DataError(f"{path} needs a matrix X and a target Y, but holds {shapes}.")
         check_size(*shapes[names["X"]], what=str(path))  # type: ignore[misc]
-        content = io.loadmat(path, variable_names=list(names.values()))
+        content = io.loadmat(path, variable_names=list(names.values()), spmatrix=False)
     except DataError:
         raise
     except Exception as error:  # SciPy raises nearly any type on a damaged file.

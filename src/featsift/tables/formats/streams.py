@@ -1,11 +1,9 @@
 """A file's bytes, unpacked, and its text."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import zipfile
+from compression import bz2, gzip, lzma, zstd
 from pathlib import Path
 from typing import IO, cast
 
@@ -20,7 +18,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    """Open a plain, gzip, bzip2, xz or one-file zip file, whatever its name."""
+    """Open a plain, gzip, bzip2, xz, Zstandard or one-file zip file, whatever its name."""
     with path.open("rb") as file:
         magic = file.read(10)
     if magic.startswith(b"\x1f\x8b"):
@@ -29,6 +27,8 @@ def open_bytes(path: Path) -> IO[bytes]:
         return bz2.open(path)
     if magic.startswith(b"\xfd7zXZ"):
         return lzma.open(path)
+    if magic.startswith(b"\x28\xb5\x2f\xfd"):
+        return cast(IO[bytes], zstd.open(path))
     if not magic.startswith(b"PK\x03\x04"):
         _check_bytes(path, path.stat().st_size)
         return path.open("rb")
