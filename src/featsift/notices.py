@@ -36,7 +36,7 @@ def shown_once(seen: set[Any] | None = None, show: Any = None) -> Iterator[None]
             show(message, category, filename, lineno, *rest)
 
     with warnings.catch_warnings():
-        warnings.showwarning = show_if_new
+        warnings.showwarning = show_if_new  # type: ignore[assignment]
         yield
 
 

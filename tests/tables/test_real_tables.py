@@ -63,7 +63,7 @@ def test_table_loads_and_passes_the_audit(data, entry):
         (f"{KDD}Test-21.txt.gz", "nsl-kdd", None, 41, [9698, 2152]),
         (f"{KDD}Train+_20Percent.arff.gz", "nsl-kdd", None, 41, [13449, 11743]),
         (UNSW, "unsw-nb15", None, 42, [45332, 37000]),
-        ("ids/n-baiot", "n-baiot", None, 115, [9863, 5010]),
+        ("ids/n-baiot", "n-baiot", None, 105, [9863, 5010]),
         ("ids/cicddos2019", "cic", "attack", 79, [500] * 16),
         ("ids/cicddos2019", "cic", "8-class", 79, [1000] * 4 + [500] * 4),
         ("ids/cicddos2019", "cic", "13-class", 79, [1000] * 4 + [500] * 7),

@@ -52,7 +52,7 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
     """Predict for the rows of DATA, with a run folder or an exported model."""
     from featsift.cli.feedback import feedback
     from featsift.reports.terminal import say
-    from featsift.runs import result
+    from featsift.runs import predicting, result
     from featsift.runs.export import table_writers, write_by_extension
     from featsift.runs.model_files import explaining_versions, load_model
 
@@ -63,7 +63,7 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
     with feedback():
         if Path(run).is_file():
             with explaining_versions(run):
-                predictions = result.predict(load_model(run, trust), data, proba)
+                predictions = predicting.predict(load_model(run, trust), data, proba)
         else:
             predictions = result.open_run(run, trust).predict(data, proba)
         path = write_by_extension(to, table_writers(lambda: predictions))

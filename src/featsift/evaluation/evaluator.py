@@ -191,7 +191,7 @@ class Evaluator:
                 f"masks must be booleans of shape (candidates, {width}), but they are "
                 f"{array.dtype} of shape {array.shape}."
             )
-        return array.astype(bool, copy=False)
+        return np.asarray(array, dtype=bool)
 
     def _started(self) -> Workers:
         if self._starts_here and JoblibWorkers.pay_off(self.data):

@@ -138,7 +138,7 @@ class HeldOut:
             bounds = [value, *np.quantile(finite or [value], [0.025, 0.975])]
             if self.chosen is not None and 0 <= value <= 1:
                 # Resampling alone would give a perfect score an interval of no width.
-                bounds += _wilson(value, n_units)
+                bounds += _wilson(value, int(n_units))
             intervals[name] = [float(min(bounds)), float(max(bounds))]
         return intervals
 

@@ -53,9 +53,7 @@ class Fog(NeuralRecipe):
             train = undersampled(train, trial.seed)
 
         training = self.training(trial, len(train))
-        sizes, lstm_sizes = ARCHITECTURES.get(
-            trial.source.get("preset", ""), ARCHITECTURES["nsl-kdd"]
-        )
+        sizes, lstm_sizes = ARCHITECTURES.get(trial.table.preset or "", ARCHITECTURES["nsl-kdd"])
         params = training | sizes
         if self.hyperband:
             params |= self._hyperband(trial, train, params)

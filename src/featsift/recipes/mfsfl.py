@@ -35,7 +35,7 @@ class MFSFL(Recipe):
 
     def run(self, trial: Trial) -> Findings:
         # The paper's z-scores suit N-BaIoT. Flow counts have tails that need quantiles.
-        usual = "standard" if trial.source.get("preset") == "n-baiot" else "quantile"
+        usual = "standard" if trial.table.preset == "n-baiot" else "quantile"
         shared: dict[str, Any] = {"membership": self.membership, "scaling": self.scaling or usual}
         shared["random_state"] = trial.seed
 

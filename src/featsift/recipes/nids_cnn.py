@@ -70,14 +70,14 @@ class NIDSCNN(NeuralRecipe):
 
 def _names_attacks(trial: Trial) -> bool:
     """Whether the labels are CIC's own, with benign rows among them."""
-    as_named = (trial.source.get("preset"), trial.source.get("labels")) == ("cic", "attack")
+    as_named = (trial.table.preset, trial.table.grouping) == ("cic", "attack")
     return as_named and trial.train.normal in trial.train.y
 
 
 def _tasks(trial: Trial) -> Iterator[tuple[str, Dataset, Dataset]]:
     """The published tasks that the attack names allow, on one split. Other labels stay as read."""
     if not _names_attacks(trial):
-        labels = trial.source.get("labels")
+        labels = trial.table.grouping
         task = labels if labels in TASKS else f"{len(trial.train.classes)}-class"
         yield task, trial.train, trial.test
         return

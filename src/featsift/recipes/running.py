@@ -31,8 +31,9 @@ from featsift.runs import diagnostics
 from featsift.runs.files import jsonable
 from featsift.runs.folder import folder_for
 from featsift.runs.identity import fingerprint
+from featsift.runs.predicting import layout_of
 from featsift.runs.protocol import Protocol
-from featsift.runs.result import Result, layout_of
+from featsift.runs.result import Result
 from featsift.runs.screening import screened
 from featsift.runs.study import StageProgress
 from featsift.selectors.options import Options
@@ -89,7 +90,7 @@ def run_recipe(
         "kind": "recipe",
         "recipe": name,
         "data": fingerprint(table),
-        "preset": table.source.get("preset"),
+        "preset": table.preset,
         "test": None if test is None else fingerprint(test),
         "options": {"folds": folds, "seed": random_state, "device": device},
         "settings": recipe.model_dump(),
@@ -155,7 +156,7 @@ class _Attempt:
             trial = Trial(
                 protocol.data.take(train_rows) if protocol.kind == "nested" else protocol.final,
                 protocol.data.take(held_rows),
-                self.table.source,
+                self.table,
                 protocol.kind == "test",
                 options.seed,
                 options.n_jobs,
@@ -205,9 +206,9 @@ class _Attempt:
                 for name, scored in scores.items()
             },
             **first.figures,
-            "published": beside_published(self.name, table.source.get("preset"), metrics),
+            "published": beside_published(self.name, table.preset, metrics),
             "settings": self.recipe.model_dump(),
-            "preset": table.source.get("preset"),
+            "preset": table.preset,
             "positive": headline.test.positive_label,
             "pareto": [],
             "notes": list(dict.fromkeys(self.notes + trials[0].notes + self._repeats())),

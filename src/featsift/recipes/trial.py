@@ -23,7 +23,7 @@ from featsift.search_spaces import SearchSpace
 from featsift.selectors.engine import select
 from featsift.selectors.options import Options
 from featsift.selectors.selection import Selection
-from featsift.tables import row_ids
+from featsift.tables import Table, row_ids
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +60,7 @@ class Trial:
     train: Dataset
     test: Dataset
     """Only for scoring."""
-    source: Mapping[str, Any]
-    """The options that the table was read with."""
+    table: Table
     from_test_file: bool
     seed: int
     n_jobs: int | None

@@ -17,8 +17,9 @@ from featsift.evaluation.held_out import HeldOut, truth_of
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.runs import diagnostics
 from featsift.runs.files import jsonable
+from featsift.runs.predicting import layout_of
 from featsift.runs.protocol import Protocol
-from featsift.runs.result import Result, layout_of
+from featsift.runs.result import Result
 from featsift.runs.store import SEARCH
 from featsift.selectors import method_name
 from featsift.selectors.engine import select

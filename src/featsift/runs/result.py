@@ -15,7 +15,7 @@ import pandas as pd
 from featsift.errors import OptionError, OutdatedModelError, RunFolderError
 from featsift.evaluation.history import History
 from featsift.runs.export import table_writers, write_by_extension, write_parquet
-from featsift.runs.files import jsonable, to_json, write_text
+from featsift.runs.files import to_json, write_text
 from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading, versions
 from featsift.runs.model_files import (
     Trust,
@@ -25,8 +25,9 @@ from featsift.runs.model_files import (
     rebuilt,
     save_model,
 )
+from featsift.runs.predicting import predict
 from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
-from featsift.tables import Table, column_kinds, read_features
+from featsift.tables import column_kinds
 
 # scikit-learn takes a second to import, and reports and column lists do without it.
 if TYPE_CHECKING:
@@ -36,8 +37,6 @@ logger = logging.getLogger(__name__)
 
 DETAILS, MODEL, FRONT = "details.json", "model.skops", "front.skops"
 FEATURES, LABELS = "features.parquet", "labels.parquet"
-# skops takes seconds over a list of thousands of names, and no time over an array of them.
-MANY_NAMES, LONG_NAME = 1000, 200
 
 
 class Result:
@@ -255,32 +254,3 @@ def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
     if folder.kind == "comparison":
         raise RunFolderError(f"{path} holds a {folder.kind}, which has no single subset and model.")
     return Result.open(folder, trust)
-
-
-def layout_of(table: Table, columns: list[str]) -> dict[str, Any]:
-    """What `predict` needs to read new rows as the training rows were read."""
-    kinds, source = column_kinds(table.X[columns]), jsonable(table.source)
-    names = source.get("layout", ())
-    if len(names) > MANY_NAMES and max(map(len, names)) <= LONG_NAME:
-        source["layout"] = np.array(names)
-    return {"kinds": kinds, "source": source, "target": str(table.y.name)}
-
-
-def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:
-    """The predicted labels under the target's name, and with `proba` one column per class."""
-    if not hasattr(model, "layout_"):
-        raise OptionError(
-            "This is not a study's model. Use a run folder, or a model exported from one."
-        )
-    if proba and not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
-        raise OptionError("This model gives no class probabilities. Leave out --proba.")
-    layout, paths = model.layout_, data if isinstance(data, list | tuple) else [data]
-    if all(isinstance(path, str | os.PathLike) for path in paths):
-        data = read_features(paths, layout["kinds"], jsonable(layout["source"]))
-    columns = {layout["target"]: model.predict(data)}
-    if proba:
-        columns |= {
-            f"p({label})": shares
-            for label, shares in zip(model.classes_, model.predict_proba(data).T, strict=True)
-        }
-    return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)

@@ -20,7 +20,7 @@ def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]
     """Return the table to search, options that fit it, and notes. Raise for a leak or a misfit."""
     declared = options.space.describe()
     # Positions count the file's columns, as they do for the target.
-    everything = [*table.source.get("layout", ()), *table.X.columns.tolist(), *table.excluded]
+    everything = [*table.layout, *table.X.columns.tolist(), *table.excluded]
     known = pd.Index(dict.fromkeys(everything))
 
     keep, exclude = (

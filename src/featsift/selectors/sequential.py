@@ -129,7 +129,7 @@ class _Walk:
     def _can_spare(self, mask: Bools, adding: bool, width: int) -> bool:
         """Whether a step back leaves a backward walk enough budget to reach the small subsets."""
         n_moves = int((mask[self.space.free] == adding).sum())
-        return adding or self.search.remaining - min(width, n_moves) > 3 * mask.sum()
+        return adding or self.search.remaining - min(width, n_moves) > 3 * int(mask.sum())
 
     def _width(self, mask: Bools, adding: bool, floating: bool) -> int:
         """How many candidates the next step may try, leaving enough for the steps after it."""

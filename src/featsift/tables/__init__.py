@@ -1,6 +1,6 @@
 """Files and frames to a typed `Table`; presets; the leak audit; encoding."""
 
-from featsift.tables.auditing import Audit, audit
+from featsift.tables.audit import Audit, audit
 from featsift.tables.encoding import Encoder
 from featsift.tables.frames import as_frame, column_kinds
 from featsift.tables.hashing import row_ids

@@ -79,8 +79,8 @@ def read_table(
         "layout": content.frame.columns.tolist(),
         "has_header": content.has_header,
         "preset": preset,
+        "files": [str(file) for file in (*files, *listed(target_file or ()))],
         "labels": labels,
-        "honest": known.names if known and known.separable else [],
     }
     excluded = {}
     if transpose and SAMPLE_COLUMN in content.frame.columns[:1]:

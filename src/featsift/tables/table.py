@@ -81,6 +81,25 @@ class Table:
         n_rows, n_columns = self.X.shape
         return f"<Table {self.name!r}: {n_rows:,} rows, {n_columns:,} features, {self.task}>"
 
+    @property
+    def preset(self) -> str | None:
+        return self.source.get("preset")
+
+    @property
+    def grouping(self) -> str | None:
+        """Which of the preset's label groupings the target has."""
+        return self.source.get("labels")
+
+    @property
+    def layout(self) -> list[str]:
+        """All the columns of the file, in its order."""
+        return list(self.source.get("layout", ()))
+
+    @property
+    def files(self) -> list[str]:
+        """The files that the table was read from."""
+        return list(self.source.get("files", ()))
+
     def take(self, rows: Ints | Bools) -> Self:
         """The table of these rows, given by position or as a mask."""
         part = self._copy()

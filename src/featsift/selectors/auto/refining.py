@@ -55,7 +55,9 @@ def vote(judge: Judge, mask: Bools, promising: Ints) -> Bools:
     tried = search.history.masks(np.flatnonzero(np.isfinite(search.history.scores())).tolist())
     losses = search.block_losses(tried)
     weights = rng.dirichlet(np.ones(losses.shape[1]), N_VOTERS)
-    totals = np.einsum("cb,vb->vc", losses, weights) + judge.price(losses.mean(axis=1).min(), tried)
+    totals = np.einsum("cb,vb->vc", losses, weights) + judge.price(
+        float(losses.mean(axis=1).min()), tried
+    )
     shares = tried[totals.argmin(axis=1)].mean(axis=0)
     order = promising[np.argsort(-shares[promising], kind="stable")]
     return _unless_clearly_worse(

@@ -46,4 +46,4 @@ class Correlation:
 def _cramers_v(first: Ints, second: Ints) -> float:
     rows, columns, counts = crossed_counts(first, second)
     phi_squared = (counts**2 / (np.bincount(first)[rows] * np.bincount(second)[columns])).sum() - 1
-    return float(np.sqrt(max(phi_squared, 0.0) / max(min(first.max(), second.max()), 1)))
+    return float(np.sqrt(max(phi_squared, 0.0) / max(min(int(first.max()), int(second.max())), 1)))

@@ -58,7 +58,7 @@ class ReliefF(NeighbourRanker):
         n_targets = min(self.sample_size or len(y), len(y))
         labels = y if rows.n_classes else np.zeros(len(y), np.int64)
         sizes = np.bincount(labels)
-        k = min(self.n_neighbors, sizes.max())
+        k = min(self.n_neighbors, int(sizes.max()))
         near = nearest_by_class(X, rows.categorical, labels, n_targets, k, n_jobs)
         if not rows.n_classes:
             near = near.reshape(n_targets, k, 1)

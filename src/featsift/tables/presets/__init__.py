@@ -32,8 +32,6 @@ class Preset:
     # The columns of a file without a header, of which the last `optional` may be absent.
     names: list[str] = field(default_factory=list)
     optional: int = 0
-    # Whether the named columns are known to be honest, though some separate the classes.
-    separable: bool = False
     # Reason to the columns dropped for it.
     drop: dict[str, list[str]] = field(default_factory=dict)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from featsift.errors import LeakError
+from featsift.tables.audit.identifiers import identifier_reason, may_identify
+from featsift.tables.audit.leaks import ClassLeaks, QuantityLeaks
 from featsift.tables.frames import plain_blocks, split_plain
 from featsift.tables.hashing import bit_blocks, column_hashes, row_ids
-from featsift.tables.identifiers import identifier_reason, may_identify
-from featsift.tables.leaks import ClassLeaks, QuantityLeaks
 from featsift.tables.table import Table
 
 _SHOWN = 10
@@ -60,7 +60,7 @@ def audit(table: Table) -> Audit:
         if as_identifier[position] and (reason := identifier_reason(column)):
             excluded[name] = f"identifier: {reason}"
         elif as_leak[position] and (finding := rules.judge(column)):
-            if finding.is_leak and name not in table.source.get("honest", ()):
+            if finding.is_leak:
                 leaks[name] = finding.reason
             else:
                 suspects.append(f"{name!r} {finding.reason}")

@@ -80,7 +80,7 @@ class ClassLeaks:
             measures_too_well = is_exact and evidence > _MEASURING_NATS
             return Finding(
                 f"alone gives the class of {len(codes) - mistakes:,} of {len(codes):,} rows",
-                share <= _LEAK_MISTAKES and (restates or measures_too_well),
+                bool(share <= _LEAK_MISTAKES and (restates or measures_too_well)),
             )
         is_flag = n_values == 2 and column.notna().all()
         needed = (_FLAG_NATS if is_flag else _GROUPING_NATS) + self.luck + n_classes
