@@ -56,7 +56,7 @@ with tempfile.TemporaryDirectory() as scratch:
         assert done.returncode == 0, done.stderr
         assert json.loads(done.stdout)["holdout"]["accuracy"] > 0.85
         assert (work / "run" / "report.html").is_file()
-        assert not list(environment.rglob("*.nbi")), "compiled code went into the install"
+        assert not list(environment.rglob("*.nbc")), "compiled code went into the install"
         assert featsift("predict", "run", "wine.csv", "--to", "predicted.csv").returncode == 0
         if FLOWS.is_file():
             done = featsift("select", FLOWS, "--preset", "nsl-kdd", "--json")

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 INNER = """
 from featsift.compiling import kernel
 
@@ -29,3 +31,21 @@ def test_a_cached_kernel_follows_an_edit_to_the_one_it_calls(tmp_path):
             subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split()
         )
     assert printed == [[b"1", b"0"], [b"1", b"1"], [b"22", b"0"]]
+
+
+@pytest.mark.parametrize("damage", ["empty", "flipped", "unwritable"])
+def test_a_damaged_cache_only_costs_the_compiling(damage, tmp_path):
+    (tmp_path / "inner.py").write_text(INNER.format(7))
+    (tmp_path / "outer.py").write_text(OUTER)
+    command = [sys.executable, "-c", "from outer import outer; print(outer())"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    cached = list(tmp_path.rglob("*.nbc"))
+    assert cached
+    for path in cached:
+        content = path.read_bytes()
+        path.unlink()
+        if damage == "unwritable":
+            path.mkdir()
+        else:
+            path.write_bytes(b"" if damage == "empty" else content[:900] + b"!" * 9 + content[909:])
+    assert subprocess.check_output(command, cwd=tmp_path) == b"7\n"

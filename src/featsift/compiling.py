@@ -1,5 +1,7 @@
 """How featsift compiles its kernels."""
 
+import hashlib
+import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +11,8 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 
 # Hides a constant from numba, which would compile a kernel again for that value of an argument.
 unknown = cast(Callable[[int], int], np.int64)
@@ -32,10 +36,37 @@ def kernel[Function: Callable[..., Any]](
         )
         # numba raises if neither the install nor the user's cache folder can be written.
         with suppress(RuntimeError):
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
         return cast(Function, compiled)
 
     return decorate
+
+
+class _Cache(FunctionCache):
+    """One file for each compiled form, and a fault in any of them only costs the compiling.
+
+    numba's own cache numbers its files in a shared index, which two processes can mix up.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(Exception):  # Unpickling a damaged file can raise anything.
+            stored = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
+            return self._impl.rebuild(context, pickle.loads(stored))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._impl.check_cachable(compiled):
+            # Stored without packing, for zlib's checksum alone.
+            content = zlib.compress(dumps(self._impl.reduce(compiled)), level=0)
+            path = self._path(signature, compiled.codegen)
+            with suppress(OSError), self._cache_file._open_for_write(str(path)) as file:
+                file.write(content)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        key = f"{numba.__version__}{self._index_key(signature, codegen)}"
+        digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+        return Path(self.cache_path, f"{self._impl.filename_base}.{digest}.nbc")
 
 
 @cache

@@ -28,7 +28,11 @@ class SearchError(FeatsiftError, RuntimeError):
     """A search could not produce a result."""
 
 
-class WorkersLostError(SearchError):
+class MachineError(SearchError):
+    """The disk, the memory or a library failed. Nothing wrong was stored, so a run can resume."""
+
+
+class WorkersLostError(MachineError):
     """The search was sound, and can resume on other workers."""
 
 

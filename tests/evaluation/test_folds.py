@@ -56,7 +56,7 @@ def test_too_few_distinct_rows_are_split_freely_with_a_note():
     X = np.random.default_rng(0).integers(2, size=(200, 2))
     splitter = Splitter(Dataset.build(X, X[:, 0] ^ X[:, 1]), 0)
     assert [len(test) for _, test in splitter.folds(5)] == [40] * 5
-    assert "Too few rows are distinct" in splitter.notes[0]
+    assert "repeat by chance" in splitter.notes[0]
 
 
 def test_a_sample_keeps_the_rare_classes():

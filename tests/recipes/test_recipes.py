@@ -190,8 +190,9 @@ def test_n_baiot_files_give_eleven_classes_or_two(tmp_path):
     for number, name in enumerate(preset.labels["attack"]["classes"]):
         rows = pd.DataFrame(rng.normal(size=(30, 115)), columns=preset.names) + 3 * number
         rows.to_csv(tmp_path / f"1.{name.replace('_', '.')}.csv", index=False)
-    result = run("mfsfl", tmp_path, {"budget": 10, "rules": 11, "rows_per_class": 25})
-    assert (len(result.details["classes"]), result.n_rows) == (11, 275)
+    result = run("mfsfl", tmp_path, {"budget": 10, "rules": 11, "rows_per_class": 15})
+    assert (len(result.details["classes"]), result.n_rows) == (11, 330)
+    assert result.details["per_class"]["rows"] == [9] * 11
     assert result.holdout["accuracy"] > 0.7
     assert len(result.published["figures"]) == 7
     rows.to_csv(tmp_path / "abnormal.csv", index=False)

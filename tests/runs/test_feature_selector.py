@@ -102,7 +102,7 @@ def test_automatic_choices_follow_the_data_and_are_stored():
     fitted = selector(estimator="auto").fit(X, ring)
     assert fitted.estimator_name_ in ("knn", "boosting")
     assert fitted.scoring_ == "balanced_accuracy"
-    assert fitted.estimator_.estimator.class_weight == "balanced"
+    assert fitted.estimator_.balanced
     assert any(fitted.estimator_name_ in note for note in fitted.notes_)
 
 

@@ -78,7 +78,6 @@ def test_related_rows_cannot_be_memorised(relation, protocol):
     X, y = rng.normal(size=(200, 4))[source], rng.integers(2, size=200)[source]
     if relation == "groups":
         X = X + rng.normal(0, 1e-3, X.shape)
-        assert run(X, y, "all", **protocol).holdout["accuracy"] > 0.85
     result = run(
         Table(X, y, groups=source if relation == "groups" else None), None, "all", **protocol
     )

@@ -187,10 +187,12 @@ def test_the_stored_run_of_format_1_still_opens_and_predicts(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("study.json", '{"format": 2}', "has format 2"),
+        ("study.json", '{"format": 99}', "has format 99"),
         ("study.json", '{"format": 1}', "Cannot read"),
         ("study.json", "[]", "Cannot read"),
         ("result.json", "{", "Cannot read"),
+        ("result.json", "{}", "features: field required"),
+        ("result.json", '{"features": 3}', "features: input should be a valid list"),
         ("evaluations.sqlite", "rubbish" * 99, "Cannot read"),
         ("features.parquet", "rubbish", "Cannot read"),
         ("model.skops", "rubbish", "Cannot load"),

@@ -15,6 +15,7 @@ from featsift.classifiers.anfis_inputs import Inputs, Layout, lay_out, to_inputs
 from featsift.classifiers.anfis_rules import Categories, describe
 from featsift.classifiers.anfis_system import Examples, Solver, System, outputs
 from featsift.classifiers.base import BatchPredictor, Classifier, Rows
+from featsift.classifiers.calibration import calibration
 from featsift.classifiers.threads import single_threaded
 from featsift.classifiers.validation import validation_split
 from featsift.errors import OptionError
@@ -22,6 +23,8 @@ from featsift.errors import OptionError
 SAMPLE_ROWS = 2000
 """Premises are learned on at most this many rows. The consequents are solved on all."""
 RIDGE_ROWS = 10
+LARGEST_SYSTEM = 16_000
+"""The side of the square system for the consequents. At this size it takes about 6 GB."""
 
 
 class ANFISClassifier(Classifier):
@@ -51,7 +54,7 @@ class ANFISClassifier(Classifier):
         The error rate on that tenth, before it joined the final solve.
     """
 
-    cost = 20.0
+    cost, calibrates = 20.0, True
 
     def __init__(
         self,
@@ -85,14 +88,28 @@ class ANFISClassifier(Classifier):
         one_of("tuning", self.tuning, (None, "bat"))
         one_of("class_weight", self.class_weight, (None, "balanced"))
 
+    def check_size(self, n_rows: int, n_columns: int) -> None:
+        if min(n_rows, whole_number("n_rules", self.n_rules) * (n_columns + 1)) > LARGEST_SYSTEM:
+            raise OptionError(
+                f"An ANFIS of {self.n_rules:,} rules on {n_columns:,} columns and {n_rows:,} rows "
+                f"needs too much memory: rules × columns, or else the rows, must be under "
+                f"{LARGEST_SYSTEM:,}. Lower n_rules or max_features."
+            )
+
     def _fit(self, rows: Rows) -> None:
         self._check_options()
         self.layout_ = lay_out(rows.X, rows.categorical, self.scaling)
+        inputs = to_inputs(rows.X, self.layout_)
+        self.check_size(len(rows.y), inputs.values.shape[1])
         # numpy and scipy each have BLAS threads, which slow each other down when they alternate.
         with single_threaded():
             self.system_, self.temperature_, self.validation_error_ = self._learn(
-                to_inputs(rows.X, self.layout_), rows, np.arange(len(rows.y))
+                inputs, rows, np.arange(len(rows.y))
             )
+        self.offsets_: Floats = np.zeros(rows.n_classes)
+        if self.class_weight is not None:
+            scores = outputs(self.system_, inputs) / self.temperature_
+            self.offsets_ = calibration(scores, rows.y, rows.weights, with_slopes=False)[1]
         self.n_rules_ = len(self.system_["consequents"])
 
     def _learn(self, inputs: Inputs, rows: Rows, among: Ints) -> tuple[System, float, float | None]:
@@ -124,6 +141,10 @@ class ANFISClassifier(Classifier):
 
     def _outputs(self, X: Floats) -> Floats:
         return _probabilities(self.system_, self.temperature_, to_inputs(X, self.layout_))
+
+    def predict_proba(self, X: Any) -> Floats:
+        shares = self._checked_outputs(X) * np.exp(self.offsets_)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def batch_predictor(self, rows: Rows, folds: Folds) -> BatchPredictor:
         """Scores subsets with no hybrid rounds or tuning, unless a candidate's params ask."""

@@ -59,7 +59,8 @@ class BatchPredictor(Protocol):
     unit are left out together.
 
     A predictor that runs threads of its own has an `n_jobs` for the evaluator to set, and one that
-    pads its batches has the `width` that it pads them to.
+    pads its batches has the `width` that it pads them to. One whose probabilities are only in the
+    right order unless asked has `calibrated`, for the evaluator to set.
     """
 
     threaded: bool
@@ -85,12 +86,18 @@ class Model(BaseEstimator):
     cost: ClassVar[float] = 1.0
     """Rough price of scoring a subset, where `knn` is 1. Default budgets shrink with it."""
 
+    calibrates: ClassVar[bool] = False
+    """True if its probabilities keep the true rates even when it weights the classes."""
+
     def _fit(self, rows: Rows) -> None:
         raise NotImplementedError
 
     def _outputs(self, X: Floats) -> Floats:
         """Return (rows, outputs), as a `BatchPredictor` does for one candidate."""
         raise NotImplementedError
+
+    def check_size(self, n_rows: int, n_columns: int) -> None:
+        """Raise `OptionError` if the model cannot be fitted to a table of this shape."""
 
     def on_columns(self, mask: Bools) -> Model:
         """Adjust settings that refer to column positions, for a fit on only these columns."""
@@ -100,6 +107,7 @@ class Model(BaseEstimator):
         classifies = is_classifier(self)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
         weights = row_weights(sample_weight, len(X))
+        self.check_size(*X.shape)
         categorical = categorical_mask(self.categorical_features, X.shape[1])
         if classifies:
             check_classification_targets(y)

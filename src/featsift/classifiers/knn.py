@@ -16,6 +16,7 @@ from featsift.classifiers.rounding import exact_distance
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.classifiers.threads import thread_map
 from featsift.compiling import kernel
+from featsift.errors import OptionError
 
 
 class _KNN(Model):
@@ -57,6 +58,13 @@ class _KNN(Model):
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def check_size(self, n_rows: int, n_columns: int) -> None:
+        if whole_number("n_neighbors", self.n_neighbors) > n_rows:
+            raise OptionError(
+                f"n_neighbors is {self.n_neighbors}, but a fit has only n_samples={n_rows:,} rows. "
+                "Lower it, or give more rows."
+            )
 
     def _fit(self, rows: Rows) -> None:
         _check(self.get_params())

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.checks import positive_number
 from featsift.classifiers.base import Classifier, Model, Regressor, Rows, commonest
+from featsift.classifiers.calibration import calibration
 from featsift.classifiers.scaling import Scaler, scale
 from featsift.compiling import kernel
 
@@ -17,14 +18,14 @@ from featsift.compiling import kernel
 MAX_CATEGORIES = 256
 # Past this many inputs, Gram matrices of the whole table cost more than they save.
 MAX_GRAM_WIDTH = 1024
-# Turns fitted class indicators into probabilities. It keeps their order, and is not calibrated.
+# Turns fitted class indicators into shares, for a search that needs only their order.
 SHARPNESS = 4.0
 
 
 class _Linear(Model):
     """Ridge on scaled numbers and one-hot categories; classes are fitted as 0/1 indicators."""
 
-    cost = 0.5
+    cost, calibrates = 0.5, True
 
     def __init__(
         self,
@@ -47,10 +48,13 @@ class _Linear(Model):
         inputs = _one_hot(self.scaler_.transform(rows.X), self.sources_, self.codes_)
         weights = rows.fit_weights(self.class_weight)
         self.slopes_, self.intercept_ = _ridge(inputs, _targets(rows), weights, self.alpha)
+        if rows.n_classes:
+            fitted = inputs @ self.slopes_ + self.intercept_
+            self.sharpness_, self.offsets_ = _calibration(inputs, fitted, rows, weights, self.alpha)
 
     def _outputs(self, X: Floats) -> Floats:
         inputs = _one_hot(self.scaler_.transform(X), self.sources_, self.codes_)
-        return _finish(inputs @ self.slopes_ + self.intercept_, self.n_classes_)
+        return np.asarray(inputs @ self.slopes_ + self.intercept_)
 
     def batch_predictor(self, rows: Rows, folds: Folds) -> _Ridges:
         return _Ridges(self.get_params(), rows, folds)
@@ -64,6 +68,10 @@ class LinearClassifier(_Linear, Classifier):
     __doc__ = _Linear.__doc__
     regressor = LinearRegressor
 
+    def predict_proba(self, X: Any) -> Floats:
+        """Calibrated on the training rows, so the likeliest class need not be `predict`'s."""
+        return np.asarray(softmax(self._checked_outputs(X) * self.sharpness_ + self.offsets_, 1))
+
 
 class _Grams(NamedTuple):
     """Per fold: centred products of the training rows, and the centred test rows by input."""
@@ -76,7 +84,7 @@ class _Grams(NamedTuple):
 
 
 class _Ridges:
-    threaded = True
+    threaded, calibrated = True, False
 
     def __init__(self, settings: Params, rows: Rows, folds: Folds) -> None:
         self.settings, self.rows, self.folds, self.targets = settings, rows, folds, _targets(rows)
@@ -98,8 +106,13 @@ class _Ridges:
             for start, (train, test) in zip(self.starts, self.folds, strict=False):
                 weights = self.rows.fit_weights(settings["class_weight"], train)
                 slopes, intercept = _ridge(inputs[train], self.targets[train], weights, alpha)
-                out[:, start : start + len(test)] = (inputs[test] @ slopes + intercept).T
-        return _finish(fitted, self.rows.n_classes, axis=1).swapaxes(1, 2)
+                predicted = inputs[test] @ slopes + intercept
+                if self.calibrated:
+                    seen, rows = inputs[train], self.rows.take(train, slice(0))
+                    terms = _calibration(seen, seen @ slopes + intercept, rows, weights, alpha)
+                    predicted = (predicted * terms[0] + terms[1]) / SHARPNESS
+                out[:, start : start + len(test)] = predicted.T
+        return (softmax(SHARPNESS * fitted, 1) if self.rows.n_classes else fitted).swapaxes(1, 2)
 
     def _prepare(self, scaling: str, class_weight: str | None) -> Floats | _Grams:
         with self._lock:
@@ -110,7 +123,7 @@ class _Ridges:
                 fits = len(self.folds) * len(self.sources) ** 2 <= 10 * MAX_GRAM_WIDTH**2
                 narrow = fits and len(self.sources) <= min(MAX_GRAM_WIDTH, 2 * len(inputs))
                 self._prepared[scaling, class_weight] = (
-                    self._grams(inputs, class_weight) if narrow else inputs
+                    self._grams(inputs, class_weight) if narrow and not self.calibrated else inputs
                 )
             return self._prepared[scaling, class_weight]
 
@@ -150,8 +163,18 @@ def _targets(rows: Rows) -> Floats:
     return np.asarray(np.eye(rows.n_classes)[rows.y] if rows.n_classes else rows.y.reshape(-1, 1))
 
 
-def _finish(fitted: Floats, n_classes: int, axis: int = -1) -> Floats:
-    return softmax(SHARPNESS * fitted, axis) if n_classes else fitted
+def _calibration(
+    inputs: Floats, fitted: Floats, rows: Rows, weights: Floats, alpha: float
+) -> tuple[Floats, Floats]:
+    """Calibrate on each row's fit from all the others, which ridge gives in closed form."""
+    X = _centred(inputs, weights)[0]
+    gram = X.T @ X if X.shape[1] <= len(X) else X @ X.T
+    inverse = np.linalg.inv(gram + alpha * np.eye(len(gram)))
+    pulls = (
+        (X @ inverse * X).sum(axis=1) if X.shape[1] <= len(X) else 1 - alpha * inverse.diagonal()
+    )
+    pulls = np.minimum(pulls + weights / weights.sum(), 1 - 1e-9)[:, None]
+    return calibration((fitted - pulls * _targets(rows)) / (1 - pulls), rows.y, rows.weights)
 
 
 def _centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

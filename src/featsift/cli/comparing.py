@@ -42,7 +42,7 @@ def compare(
     from featsift.tables import read_table
 
     for path in to:
-        comparison_tables.check_target(path, data)
+        comparison_tables.check_target(path, [*data, *filter(None, [options["target_file"]])])
     reading = shared.take_reading(options)
     parts = [data] if join or reading.get("label_from_filename") else data
     with feedback() as progress:

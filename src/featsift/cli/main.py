@@ -4,7 +4,6 @@ import contextlib
 import gc
 import io
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -15,8 +14,6 @@ from featsift.errors import FeatsiftError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # So that module:object finds the user's own file. It comes last, and shadows nothing.
-        sys.path.append(str(Path.cwd()))
         try:
             return super().invoke(ctx)
         except FeatsiftError as error:

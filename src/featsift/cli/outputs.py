@@ -55,17 +55,17 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
     from featsift.runs import predicting, result
     from featsift.runs.export import table_writers, write_by_extension
     from featsift.runs.model_files import explaining_versions, load_model
+    from featsift.runs.overwriting import check_output, inputs_of
 
-    if Path(to).resolve() in [Path(path).resolve() for path in data]:
-        raise OptionError(
-            f"{to} is the table to predict for. Write the predictions to another file."
-        )
+    check_output(to, data)
     with feedback():
         if Path(run).is_file():
             with explaining_versions(run):
                 predictions = predicting.predict(load_model(run, trust), data, proba)
         else:
-            predictions = result.open_run(run, trust).predict(data, proba)
+            opened = result.open_run(run, trust)
+            check_output(to, inputs_of(opened.details))
+            predictions = opened.predict(data, proba)
         path = write_by_extension(to, table_writers(lambda: predictions))
     say(f"Wrote {path}", stderr=True)
 
@@ -75,10 +75,9 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
 def report(run: str) -> None:
     """Rebuild a run's report.html, and print its path."""
     from featsift.reports import write_report
-    from featsift.reports.page import REPORT
     from featsift.reports.terminal import say
     from featsift.runs.comparison_result import open_comparison
-    from featsift.runs.folder import RunFolder
+    from featsift.runs.folder import REPORT, RunFolder
     from featsift.runs.result import open_run
 
     folder = RunFolder.open(run)

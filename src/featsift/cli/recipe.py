@@ -32,7 +32,7 @@ def recipe(name: str, data: tuple[str, ...], as_json: bool, **options: Any) -> N
     from featsift.cli.feedback import feedback, show_result, this_command
     from featsift.recipes.running import run_recipe
     from featsift.reports import terminal
-    from featsift.reports.page import REPORT
+    from featsift.runs.folder import REPORT
 
     with feedback() as progress:
         result = run_recipe(

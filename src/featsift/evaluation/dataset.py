@@ -12,11 +12,14 @@ from featsift.checks import one_of
 from featsift.classifiers.base import Rows, row_weights
 from featsift.errors import DataError
 from featsift.tables import Encoder, Table, as_frame, infer_task
-from featsift.tables.frames import finite_numbers
+from featsift.tables.audit.copies import merged
+from featsift.tables.frames import finite_numbers, folded
 from featsift.tables.targets import as_series
 
 # pandas may hold each column apart, which makes every step on a wide table slow. A copy joins them.
 WIDE = 200
+# Of two classes, such a one is positive. Otherwise the rarer is.
+AFFIRMING = ("1", "true", "yes")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,12 @@ class Dataset:
         if (task or infer_task(target)) == "classification":
             codes, classes = _ranks(target)
             values: Array = codes
+            if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > 20:
+                raise DataError(
+                    f"The target is continuous, with {len(classes):,} different values, but the "
+                    "scoring, estimator or task is for classes. Use one for regression, such as "
+                    "scoring='r2'."
+                )
         else:
             values, classes = _numbers(target, "A regression target"), np.empty(0)
         if sample_weight is not None:
@@ -70,18 +79,17 @@ class Dataset:
             for role, name in ((groups, "groups"), (times, "times"))
         )
         labels = classes.tolist()
-        # Without a choice, the label 1 is positive, as in scikit-learn.
-        position = next((labels.index(each) for each in (positive, 1) if each in labels), None)
-        if len(labels) != 2:
-            position = position if positive is not None else None
-        elif position is None:
-            position = rarer_class(values)
+        position = labels.index(positive) if positive in labels else None
+        if position is None and len(labels) == 2:
+            affirming = (i for i, label in enumerate(labels) if folded(label) in AFFIRMING)
+            position = next(affirming, int(2 * values.sum() <= len(values)))
         return cls(
             frame, values, classes, position, groups, times, sample_weight, hasattr(X, "columns")
         )
 
     @classmethod
-    def of(cls, table: Table) -> Dataset:
+    def of(cls, table: Table, related: Ints | None = None) -> Dataset:
+        """`related` numbers the rows that the audit wants on one side of every split."""
         data = cls.build(
             table.X,
             table.y,
@@ -90,10 +98,14 @@ class Dataset:
             times=table.times,
             positive=table.positive,
         )
+        if related is not None:
+            data = replace(
+                data, groups=merged(related, related if data.groups is None else data.groups)
+            )
         labels = data.classes.tolist()
         normal = labels.index(table.normal) if table.normal in labels else None
-        if table.positive is None and len(labels) == 2:
-            data = replace(data, positive=rarer_class(data.y) if normal is None else 1 - normal)
+        if table.positive is None and normal is not None and len(labels) == 2:
+            data = replace(data, positive=1 - normal)
         return replace(data, normal=normal)
 
     def with_rows_of(self, table: Table) -> Dataset:
@@ -137,17 +149,16 @@ class Dataset:
         return np.ones(len(self)) if self.sample_weight is None else self.sample_weight
 
     @cached_property
+    def class_shares(self) -> Floats:
+        return np.bincount(self.y, self.weights, len(self.classes)) / self.weights.sum()
+
+    @cached_property
     def rows(self) -> Rows:
         X, categorical = finite_numbers(self.frame), np.zeros(self.frame.shape[1], dtype=bool)
         if X is None:
             encoder = Encoder().fit(self.frame)
             X, categorical = encoder.transform(self.frame), encoder.categorical_
         return Rows(X, categorical, self.y, len(self.classes), self.weights)
-
-
-def rarer_class(y: Ints) -> int:
-    """Of two classes, the one with fewer rows; the second if they are level."""
-    return int(2 * y.sum() <= len(y))
 
 
 def _one_per_row(values: Any, name: str, n_rows: int) -> pd.Series:

@@ -12,10 +12,16 @@ from featsift.classifiers import CLASSIFIERS
 from featsift.classifiers.base import Model
 from featsift.classifiers.devices import jax_device
 from featsift.errors import OptionError, unknown_name
+from featsift.local_modules import look_in_working_folder
 from featsift.registry import load_object
 
 # A scikit-learn model is assumed to cost about what `forest` does.
 UNKNOWN_COST = 20.0
+# Parameters by which a model weights the classes, resamples them or moves its threshold.
+_OWN_BALANCING = {
+    "class_weight", "class_weights", "auto_class_weights", "is_unbalance", "scale_pos_weight",
+    "priors", "class_prior", "sampling_strategy", "threshold", "thresholds",
+}  # fmt: skip
 
 
 def make_estimator(estimator: Any) -> Any:
@@ -24,6 +30,8 @@ def make_estimator(estimator: Any) -> Any:
         if ":" not in estimator and estimator not in CLASSIFIERS:
             raise OptionError(unknown_name("estimator", estimator, ["auto", *CLASSIFIERS]))
         name = estimator
+        if ":" in name:
+            look_in_working_folder(name.partition(":")[0])
         estimator = load_object(name) if ":" in name else CLASSIFIERS.get(name)
         if isinstance(estimator, type) or (callable(estimator) and not hasattr(estimator, "fit")):
             try:
@@ -53,7 +61,7 @@ def estimator_task(estimator: Any) -> Task | None:
 
 
 def resolve_estimator(
-    estimator: Any, task: Task, seed: int, *, weights_classes: bool = False, device: str = "cpu"
+    estimator: Any, task: Task, seed: int, *, balances: bool = False, device: str = "cpu"
 ) -> Any:
     made = make_estimator(estimator)
     if task == "regression" and isinstance(estimator, str) and getattr(made, "regressor", None):
@@ -67,7 +75,7 @@ def resolve_estimator(
     made = repeatable(made, seed, reseed=by_name)
     params = made.get_params()
     settings: dict[str, Any] = {}
-    if weights_classes and by_name and isinstance(made, Model) and "class_weight" in params:
+    if balances and isinstance(made, Model) and made.calibrates:
         settings["class_weight"] = "balanced"
     if device != "cpu":
         jax_device(device)
@@ -77,6 +85,17 @@ def resolve_estimator(
             )
         settings["device"] = device
     return made.set_params(**settings)
+
+
+def leaves_balancing(estimator: Any) -> bool:
+    """Whether its probabilities follow the true rates, so that the decision can balance them."""
+    params = estimator.get_params()
+    is_own = any(
+        name.rpartition("__")[2] in _OWN_BALANCING and value is not False
+        for name, value in params.items()
+        if value is not None
+    )
+    return hasattr(estimator, "predict_proba") and not is_own
 
 
 def seeded(model: Any, seed: int, *, reseed: bool = False) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from featsift.arrays import Bools, Floats, Params, Task
 from featsift.checks import check_jobs, positive_number, whole_number
+from featsift.classifiers.base import Model
 from featsift.errors import OptionError, SearchError
 from featsift.evaluation.archive import Archive, Key
 from featsift.evaluation.dataset import Dataset
@@ -72,16 +73,16 @@ class Evaluator:
             raise OptionError("An Evaluator scores one estimator, so name it: 'knn', for example.")
         self.deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
         if not isinstance(X, Dataset):
-            # The default scoring says nothing about the task, and gives way to R² for numbers.
-            scoring = None if scoring == "accuracy" else scoring
-            task = task or estimator_task(estimator) or implied_task(scoring)
+            # Accuracy is the default, so it is no proof that whole numbers are classes.
+            implied = None if scoring == "accuracy" else implied_task(scoring)
+            task = task or estimator_task(estimator) or implied
             X = Dataset.build(X, y, task=task, groups=groups, sample_weight=sample_weight)
         self.data, self.scoring = X, Scoring.resolve(scoring, X)
         self.estimator = resolve_estimator(
             estimator,
             X.task,
             random_state,
-            weights_classes=self.scoring.weights_classes,
+            balances=self.scoring.balances,
             device=device,
         )
         self.scoring.check_estimator(self.estimator)
@@ -89,6 +90,8 @@ class Evaluator:
             weight_argument(self.estimator)
         self.splitter = Splitter(X, random_state)
         self.folds = self.splitter.folds(cv)
+        if isinstance(self.estimator, Model):
+            self.estimator.check_size(max(len(train) for train, _ in self.folds), 1)
         # Leaving out one unit at a time is less noisy than folds, but only stands in for our own.
         leaves_out = detail and isinstance(cv, Integral) and X.times is None
         units = self.splitter.units if leaves_out and self.scoring.follows_squared_error else None

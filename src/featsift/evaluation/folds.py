@@ -7,15 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Floats, Folds, Ints
+from featsift.arrays import Bools, Floats, Folds, Ints
 from featsift.compiling import kernel
 from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.tables import row_ids
+from featsift.tables.audit.copies import merged
+from featsift.tables.frames import factorize
 
-# A table that mostly repeats fewer distinct rows than this cannot be split by them.
-FEWEST_DISTINCT_ROWS = 50
+# With fewer distinct rows than this, a table may simply have run out of combinations.
+FEW_DISTINCT_ROWS, FEW_VALUES = 50, 10
 RARE_CLASS_ROWS = 200
+# A class this small teaches a model next to nothing, so it can be spared for scoring.
+TINY_CLASS_ROWS = 4
+# In a panel, the share of the recurring groups whose future is scored. The others' past trains.
+SCORED_GROUPS = 1 / 3
 
 
 class Splitter:
@@ -29,20 +35,18 @@ class Splitter:
     def units(self) -> Ints:
         """Equal numbers, from 0, for rows that share a group or have identical features."""
         copies, groups = row_ids(self.data.frame), self.data.groups
-        if groups is None:
-            units, n_distinct = np.arange(len(copies)), copies.max() + 1
-        else:
-            units, copies = np.unique(groups, return_inverse=True)[1], _connected(copies, groups)
-            n_distinct = copies.max() + 1
-        n_units, largest = units.max() + 1, np.bincount(copies).max()
-        few = n_distinct < min(FEWEST_DISTINCT_ROWS, n_units / 2)
-        if n_distinct < n_units and (few or largest > 0.9 * len(copies)):
+        sizes = np.bincount(copies)
+        by_chance = sizes[copies] > 0.9 * len(copies)
+        if len(sizes) < FEW_DISTINCT_ROWS and _repeat_by_chance(self.data, copies):
+            by_chance[:] = True
+        if by_chance.any() and len(sizes) < len(copies):
             self.notes.append(
-                "Too few rows are distinct to keep identical ones on one side of each split, so "
-                "scores describe rows like those seen, not new patterns."
+                "The columns take so few values that rows repeat by chance. Such rows fall on "
+                "both sides of a split, as they will in new data."
             )
-            return units
-        return copies
+            apart = np.where(by_chance, len(sizes) + np.arange(len(copies)), copies)
+            copies = np.unique(apart, return_inverse=True)[1]
+        return copies if groups is None else merged(copies, groups)
 
     def folds(self, cv: Any) -> Folds:
         """`cv` is a number of folds, or anything that scikit-learn takes."""
@@ -70,8 +74,10 @@ class Splitter:
         shares = np.array([1 - share, share])
         if self.data.times is not None:
             return self._past_and_future(self._periods(shares), 1)
-        parts = self._deal(shares)
-        return np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
+        held = self._deal(shares) == 1
+        if len(self.data.classes):
+            self._hold_out_every_class(held)
+        return np.flatnonzero(~held), np.flatnonzero(held)
 
     def sample(self, size: int) -> Ints:
         """About `size` rows in the classes' proportions, with more of the rare classes."""
@@ -82,6 +88,19 @@ class Splitter:
         order = np.lexsort((np.random.default_rng(self.seed).random(len(strata)), strata))
         rank_in_class = np.arange(len(strata)) - np.repeat(counts.cumsum() - counts, counts)
         return np.sort(order[rank_in_class < np.repeat(quotas, counts)])
+
+    def _hold_out_every_class(self, held: Bools) -> None:
+        """Give each class that `held` lacks its smallest unit that training can spare."""
+        y, sizes = self.data.y, np.bincount(self.units)
+        counts = np.bincount(y)
+        for label in np.flatnonzero(counts).tolist():
+            own = np.unique(self.units[y == label]) if not held[y == label].any() else y[:0]
+            for unit in own[np.argsort(sizes[own], kind="stable")]:
+                moved = held | (self.units == unit)
+                trained = np.bincount(y[~moved], minlength=len(counts)) > 0
+                if (trained | (counts <= TINY_CLASS_ROWS)).all() and trained.sum() > 1:
+                    held |= moved
+                    break
 
     def _strata(self) -> Ints:
         return self.data.y if len(self.data.classes) else np.zeros(len(self.data), np.int64)
@@ -107,7 +126,7 @@ class Splitter:
     def _deal(self, shares: Floats) -> Ints:
         sizes, strata = np.bincount(self.units), self._strata()
         if len(sizes) < 2:
-            what = "1 sample" if self.data.groups is None else "one group"
+            what = "1 sample" if len(strata) == 1 else "one group, or one row and its repeats"
             raise DataError(f"The rows cannot be split, since they form only {what}.")
         # A unit that holds several classes is dealt with its rarest.
         rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
@@ -133,24 +152,52 @@ class Splitter:
         return np.asarray(periods[moments])
 
     def _past_and_future(self, periods: Ints, period: int) -> tuple[Ints, Ints]:
-        future = np.flatnonzero(periods == period)
-        past = np.flatnonzero((periods < period) & ~np.isin(self.units, self.units[future]))
-        if not len(past):
+        """A unit with rows on both sides keeps only those of one."""
+        units, past, future = self.units, periods < period, periods == period
+        recurring = np.intersect1d(units[past], units[future])
+        if 2 * np.isin(units[past], recurring).sum() > past.sum():
+            order = np.random.default_rng([self.seed, period]).permutation(recurring)
+            future &= ~np.isin(units, order[max(round(SCORED_GROUPS * len(order)), 1) :])
+            note = "Groups recur over time, so the future of some is scored on the past of others."
+            self.notes += [note] * (note not in self.notes)
+        past &= ~np.isin(units, units[future])
+        if not past.any():
             raise DataError(
                 "Every earlier row shares its group or its features with a later one, so past and "
                 "future cannot be kept apart. Use only one of --time and --group."
             )
-        return past, future
+        return np.flatnonzero(past), np.flatnonzero(future)
 
 
-def _connected(copies: Ints, groups: Ints) -> Ints:
-    """Merge groups that share a row."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+def _repeat_by_chance(data: Dataset, copies: Ints) -> bool:
+    """Whether rows repeat about as often as their columns' values would make them.
 
-    size = len(copies) + groups.max() + 1
-    links = coo_array((np.ones(len(copies)), (copies, len(copies) + groups)), shape=(size, size))
-    return np.unique(connected_components(links, directed=False)[1][copies], return_inverse=True)[1]
+    Values that come in many kinds and always with one target are copies all the same.
+    """
+    sizes, distinct = np.bincount(copies), data.frame.take(np.unique(copies, return_index=True)[1])
+    counts = [
+        np.bincount(factorize(distinct.iloc[:, column])[0] + 1, sizes)
+        for column in range(distinct.shape[1])
+    ]
+    expected = np.prod([((each / len(copies)) ** 2).sum() for each in counts])
+    n_outcomes = len(np.unique(np.column_stack([copies, data.y]), axis=0))
+    is_plain = max(map(np.count_nonzero, counts)) <= FEW_VALUES or n_outcomes > 1.5 * len(sizes)
+    return bool(is_plain and 8 * expected > ((sizes / len(copies)) ** 2).sum())
+
+
+def check_classes_scored(data: Dataset, held_out: Ints) -> None:
+    """A score that leaves out a class would pass for one of them all."""
+    counts, scored = np.bincount(data.y), np.unique(data.y[held_out])
+    if absent := data.classes[np.setdiff1d(np.flatnonzero(counts), scored)].tolist():
+        cause = (
+            "They all lie before the held-out period. Hold out more (--holdout), leave out --time"
+            if data.times is not None
+            else "They all belong to one group, or repeat one row. Add rows, use other groups"
+        )
+        raise DataError(
+            f"No row of the class {', '.join(map(repr, absent[:10]))} can be held out, so no "
+            f"score would cover it. {cause}, or remove those rows."
+        )
 
 
 @kernel()

@@ -36,12 +36,12 @@ class HeldOut:
         X, classes, chosen, custom = test.frame, test.classes, None, None
         outputs = model_outputs(model, X, classes, "ranking")
         if len(classes):
-            # Unless it has a rule of its own, a built-in model predicts its likeliest class.
-            inner = type(getattr(model, "estimator_", None))
-            follows = getattr(inner, "predict", None) is Classifier.predict
-            chosen = (outputs if follows else model_outputs(model, X, classes, "labels")).argmax(
-                axis=1
-            )
+            # Unless it has a rule of its own, a built-in model decides by its probabilities.
+            inner: Any = type(getattr(model, "estimator_", None))
+            follows = getattr(inner, "predict", None) is Classifier.predict and not inner.calibrates
+            follows = follows and not model.balanced
+            votes = outputs if follows else model_outputs(model, X, classes, "labels")
+            chosen = votes.argmax(axis=1)
             if not any(hasattr(model, name) for name in ("predict_proba", "decision_function")):
                 outputs = np.full_like(outputs, np.nan)
         if scoring is not None and scoring.metric is None:
@@ -153,7 +153,12 @@ def fit_model(model: SubsetModel, train: Dataset, seed: int = 0, n_jobs: int = 1
         getattr(model.estimator, "max_rows", None) if isinstance(model.estimator, Model) else None
     )
     if limit is not None and len(train) > limit:
-        train = train.take(Splitter(train, seed).sample(limit))
+        sample = train.take(Splitter(train, seed).sample(limit))
+        if len(train.classes):
+            # The sample has more of the rare classes, which must not raise their probabilities.
+            shrinking = train.class_shares[sample.y] / sample.class_shares[sample.y]
+            sample = replace(sample, sample_weight=sample.weights * np.nan_to_num(shrinking))
+        train = sample
     if isinstance(model.estimator, Model) and "n_jobs" in model.estimator.get_params():
         # Built-in models give the same result on any number of threads.
         model.estimator.set_params(n_jobs=n_jobs)

@@ -1,7 +1,9 @@
 """Scoring candidates on fixed folds. A job is what a worker holds for a whole search."""
 
+import re
 import warnings
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -13,15 +15,17 @@ from sklearn.exceptions import ConvergenceWarning
 from featsift.arrays import Bools, Floats, Folds, Ints, Params
 from featsift.classifiers.base import BatchPredictor, Model
 from featsift.classifiers.threads import single_threaded
-from featsift.errors import MissingExtraError
+from featsift.errors import MachineError, MissingExtraError
 from featsift.evaluation import metrics
 from featsift.evaluation.archive import Outcome
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.estimators import narrowed
+from featsift.evaluation.estimators import leaves_balancing, narrowed
 from featsift.evaluation.scoring import Scoring
-from featsift.evaluation.subset_model import SubsetModel, fit_weighted, model_outputs
+from featsift.evaluation.subset_model import SubsetModel, balanced, fit_weighted, model_outputs
 
 N_BLOCKS = 48
+# How compiled libraries, which have no MemoryError, say that they ran out.
+_EXHAUSTED = re.compile(r"(?i)bad_alloc|out of memory|resource.exhausted|can't start new thread")
 
 
 class Job:
@@ -56,7 +60,23 @@ class Job:
             rows, left_out = self.data.rows, getattr(self.estimator, "left_out_predictor", None)
             if self.units is not None and left_out and (predictor := left_out(rows, self.units)):
                 return predictor, [(np.arange(len(self.data)),) * 2]
-            return self.estimator.batch_predictor(rows, self.given_folds), self.given_folds
+            predictor = self.estimator.batch_predictor(rows, self.given_folds)
+        if hasattr(predictor, "calibrated"):
+            predictor.calibrated = self.scoring.needs_probabilities
+        return predictor, self.given_folds
+
+    def balances(self, params: Params) -> bool:
+        if not self.scoring.balances:
+            return False
+        return (
+            leaves_balancing(copy(self.estimator).set_params(**params))
+            if params
+            else self._balances
+        )
+
+    @cached_property
+    def _balances(self) -> bool:
+        return leaves_balancing(self.estimator)
 
     @cached_property
     def truth(self) -> metrics.Truth:
@@ -70,16 +90,20 @@ class Job:
             return self._one_by_one(masks, params)
         try:
             if predictor is not None:
-                return self._score(predictor(masks, params))
+                outputs = predictor(masks, params)
+                if chosen := [i for i, each in enumerate(params) if self.balances(each)]:
+                    outputs[chosen] = balanced(outputs[chosen], self.data.class_shares)
+                return self._score(outputs)
             with warnings.catch_warnings():
                 # It would be repeated for every candidate; the final fit still gives it.
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 return self._fit_and_score(masks[0], params[0])
-        except MissingExtraError, MemoryError:
+        except MissingExtraError:
             raise
         except Exception as error:
             if is_interrupt(error):
                 raise KeyboardInterrupt from None
+            raise_if_machine_fault(error)
             if len(masks) > 1:
                 return self._one_by_one(masks, params)
             return [Outcome(np.nan, f"{type(error).__name__}: {error}"[:1000])]
@@ -90,6 +114,7 @@ class Job:
     def _fit_and_score(self, mask: Bools, params: Params) -> list[Outcome]:
         data, scoring = self.data, self.scoring
         template, X = narrowed(self.estimator, params, data.columns, mask), self.columns_of(mask)
+        balances = scoring.balances and leaves_balancing(template)
         if isinstance(template, Model):
             template = SubsetModel(template, [data.columns[i] for i in np.flatnonzero(mask)])
         scores, outputs, labels = [], [], []
@@ -97,6 +122,10 @@ class Job:
             if scoring.metric is None:
                 weights = None if data.sample_weight is None else data.sample_weight[test]
                 scores.append(scoring.call(model, X_test, data.labels[test], weights))
+                continue
+            if balances:
+                shares = model_outputs(model, X_test, data.classes, "probabilities")
+                labels.append(balanced(shares, data.class_shares))
                 continue
             labels.append(model_outputs(model, X_test, data.classes, self._output_kind))
             if self.detail and len(data.classes) and self._output_kind != "probabilities":
@@ -178,6 +207,18 @@ class Job:
         order = np.argsort(blocks, kind="stable")
         starts = np.flatnonzero(np.diff(blocks[order], prepend=-1))
         return order, starts, shares[order] * len(starts) / (shares.sum() * (blind or 1))
+
+
+def raise_if_machine_fault(error: Exception) -> None:
+    """What the machine did says nothing about a candidate, and must not be stored against it."""
+    if isinstance(error, MemoryError | MachineError):
+        raise error
+    is_compiler = type(error).__module__.startswith("numba")
+    if is_compiler or isinstance(error, OSError | ImportError) or _EXHAUSTED.search(str(error)):
+        raise MachineError(
+            f"The machine failed while a subset was scored ({type(error).__name__}: "
+            f"{str(error)[:300]}). Nothing wrong was stored. Put that right and run again."
+        ) from error
 
 
 def is_interrupt(error: BaseException | None) -> bool:

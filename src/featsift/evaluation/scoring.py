@@ -39,8 +39,8 @@ class Scoring:
     metric: str | None = None
     """A key of `metrics.METRICS`, if the score is one of ours."""
     scorer: Any = None
-    weights_classes: bool = False
-    """True if "auto" found the classes imbalanced, so built-in models should weight them."""
+    balances: bool = False
+    """True if "auto" found the classes imbalanced, so predictions should treat them alike."""
 
     @classmethod
     def resolve(cls, scoring: Any, data: Dataset) -> Scoring:
@@ -76,6 +76,11 @@ class Scoring:
     @property
     def class_wise(self) -> bool:
         return self.metric in _CLASS_WISE
+
+    @property
+    def needs_probabilities(self) -> bool:
+        responses = np.atleast_1d(getattr(self.scorer, "_response_method", ())).tolist()
+        return self.metric in metrics.PROBABILITY_METRICS or responses == ["predict_proba"]
 
     def check_estimator(self, estimator: Any) -> None:
         """Refuse a model that cannot predict what the score is computed from."""
@@ -142,7 +147,7 @@ def _automatic(data: Dataset) -> Scoring:
     counts = np.bincount(data.y)
     if counts[counts > 0].min() >= BALANCED * counts.max():
         return Scoring("accuracy", "accuracy")
-    return Scoring("balanced_accuracy", "balanced_accuracy", weights_classes=True)
+    return Scoring("balanced_accuracy", "balanced_accuracy", balances=True)
 
 
 class _ReplayedClasses(ClassifierMixin, BaseEstimator):

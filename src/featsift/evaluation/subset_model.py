@@ -23,12 +23,14 @@ def _offers(method: str) -> Any:
 class SubsetModel(BaseEstimator):
     """Fit `estimator` on `columns` of a table, which may hold other columns too, in any order.
 
-    A built-in model gets the columns encoded. Any other gets them as they are.
+    A built-in model gets the columns encoded. Any other gets them as they are. If `balanced`,
+    `predict` gives the class whose probability is highest against its share of the training rows.
     """
 
-    def __init__(self, estimator: Any, columns: list[str]) -> None:
+    def __init__(self, estimator: Any, columns: list[str], balanced: bool = False) -> None:
         self.estimator = estimator
         self.columns = columns
+        self.balanced = balanced
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> SubsetModel:
         model = clone(self.estimator)
@@ -43,6 +45,9 @@ class SubsetModel(BaseEstimator):
         self.estimator_ = fit_weighted(model, self.inputs(X), y, sample_weight)
         if classifies and self.encoder_ is None:
             self.classes_ = model.classes_
+        if self.balanced:
+            codes = pd.Index(model.classes_).get_indexer(np.asarray(y))
+            self.class_totals_ = np.bincount(codes, sample_weight)
         return self
 
     def inputs(self, X: Any) -> Any:
@@ -51,6 +56,8 @@ class SubsetModel(BaseEstimator):
         return chosen if self.encoder_ is None else self.encoder_.transform(chosen)
 
     def predict(self, X: Any) -> Array:
+        if self.balanced:
+            return self.classes_[balanced(self.predict_proba(X), self.class_totals_).argmax(axis=1)]
         predicted = np.asarray(self.estimator_.predict(self.inputs(X)))
         coded = self.encoder_ is not None and hasattr(self, "classes_")
         return np.asarray(self.classes_[predicted]) if coded else predicted
@@ -84,6 +91,12 @@ class SubsetModel(BaseEstimator):
         tags.estimator_type = inner.estimator_type
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         return tags
+
+
+def balanced(probabilities: Floats, class_totals: Floats) -> Floats:
+    """What the probabilities would be if every class were equally common."""
+    ratios = probabilities / np.where(class_totals > 0, class_totals, np.inf)
+    return np.asarray(ratios / ratios.sum(axis=-1, keepdims=True))
 
 
 def weight_argument(model: Any) -> str:

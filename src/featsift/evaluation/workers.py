@@ -19,6 +19,7 @@ from featsift.errors import OptionError, WorkersLostError
 from featsift.evaluation.archive import Outcome
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.job import Job
+from featsift.local_modules import local_modules
 from featsift.notices import Notice, with_notices
 
 # About what processes take to start, and a table on which a few fits take as long.
@@ -108,6 +109,8 @@ class JoblibWorkers(Workers):
 
 
 def packed(job: Job) -> bytes:
+    for module in local_modules():
+        cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(job))
     except (pickle.PicklingError, TypeError) as error:

@@ -63,7 +63,7 @@ class Recipe(BaseModel):
     def check(self) -> None:
         """Raise for anything that would stop the run later."""
 
-    def clean(self, table: Table, seed: int) -> Table:
+    def clean(self, table: Table) -> Table:
         """Drop rows before the split. Nothing here may learn from the rows."""
         return table
 

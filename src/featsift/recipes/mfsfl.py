@@ -8,7 +8,6 @@ from featsift.classifiers.anfis import ANFISClassifier
 from featsift.recipes.base import Findings, Recipe
 from featsift.recipes.trial import Trial, capped_classes
 from featsift.search_spaces import SearchSpace
-from featsift.tables import Table
 
 SEARCH_RULES, SEARCH_FOLDS = 8, 3
 
@@ -26,21 +25,18 @@ class MFSFL(Recipe):
     membership: Literal["gaussian", "bell"] = "gaussian"
     scaling: Literal["quantile", "minmax", "standard"] | None = None
 
-    def clean(self, table: Table, seed: int) -> Table:
-        kept = capped_classes(table.y.factorize()[0], self.rows_per_class or len(table), seed)
-        capped = table.take(kept)
-        if len(capped) < len(table):
-            capped.notes.append(f"Kept at most {self.rows_per_class:,} rows of each class.")
-        return capped
-
     def run(self, trial: Trial) -> Findings:
+        most = self.rows_per_class or len(trial.train)
+        train = trial.train.take(capped_classes(trial.train.y, most, trial.seed))
+        if len(train) < len(trial.train):
+            trial.notes.append(f"Trained on at most {most:,} rows of each class.")
         # The paper's z-scores suit N-BaIoT. Flow counts have tails that need quantiles.
         usual = "standard" if trial.table.preset == "n-baiot" else "quantile"
         shared: dict[str, Any] = {"membership": self.membership, "scaling": self.scaling or usual}
         shared["random_state"] = trial.seed
 
         selection = trial.select(
-            "Selecting columns by HGSO", trial.train, method="hgso",
+            "Selecting columns by HGSO", train, method="hgso",
             estimator=ANFISClassifier(n_rules=SEARCH_RULES, **shared), cv=SEARCH_FOLDS,
             budget=self.budget, max_rows=self.search_rows, device=trial.device,
             space=SearchSpace(max_features=self.max_features),
@@ -49,9 +45,9 @@ class MFSFL(Recipe):
         params: dict[str, Any] = shared | {"n_rules": self.rules, "tuning": "bat"}
         tuned, untuned = ANFISClassifier(**params), ANFISClassifier(n_rules=self.rules, **shared)
         models = {
-            "bat-tuned anfis": trial.fit("Tuning by bats", tuned, trial.train, selection.features),
-            "untuned anfis": trial.fit("Fitting untuned", untuned, trial.train, selection.features),
-            "no selection": trial.fit("Fitting on all columns", untuned, trial.train),
+            "bat-tuned anfis": trial.fit("Tuning by bats", tuned, train, selection.features),
+            "untuned anfis": trial.fit("Fitting untuned", untuned, train, selection.features),
+            "no selection": trial.fit("Fitting on all columns", untuned, train),
         }
         headline = models["bat-tuned anfis"]
         return Findings(

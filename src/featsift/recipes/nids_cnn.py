@@ -31,7 +31,7 @@ class NIDSCNN(NeuralRecipe):
     gate: Literal["relu", "sigmoid"] = "relu"
     dropout: list[Rate] = Field([0.0, 0.0, 0.0], min_length=3, max_length=3)
 
-    def clean(self, table: Table, seed: int) -> Table:
+    def clean(self, table: Table) -> Table:
         infinite = np.isinf(table.X.select_dtypes("number")).any(axis=1)
         complete = table.take(~(table.X.isna().any(axis=1) | infinite).to_numpy(bool))
         if complete.y.nunique() < min(table.y.nunique(), 2):

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from featsift.recipes import plots, wording
-from featsift.reports.page import REPORT, Section, render_page
+from featsift.reports.page import Section, render_page
 from featsift.reports.wording import metric_rows
 from featsift.runs.files import write_text
-from featsift.runs.folder import RESULT, RunFolder
-from featsift.runs.result import DETAILS
+from featsift.runs.folder import DETAILS, REPORT, RESULT, RunFolder
 
 
 def write_report(folder_path: str | os.PathLike[str]) -> Path:

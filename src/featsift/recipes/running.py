@@ -29,8 +29,9 @@ from featsift.recipes.trial import Scored, Trial
 from featsift.registry import load_object
 from featsift.runs import diagnostics
 from featsift.runs.files import jsonable
-from featsift.runs.folder import folder_for
+from featsift.runs.folder import STAGES, folder_for
 from featsift.runs.identity import fingerprint
+from featsift.runs.overwriting import spellings
 from featsift.runs.predicting import layout_of
 from featsift.runs.protocol import Protocol
 from featsift.runs.result import Result
@@ -41,8 +42,6 @@ from featsift.tables import Table, read_test
 from featsift.tables.sources import Paths
 
 logger = logging.getLogger(__name__)
-
-STAGES = "stages"
 
 
 def run_recipe(
@@ -96,11 +95,14 @@ def run_recipe(
         "settings": recipe.model_dump(),
     }
 
-    table, _, notes = screened(_capped(table, recipe.max_rows, random_state), options)
-    cleaned = recipe.clean(table, random_state)
+    table, _, notes, related = screened(_capped(table, recipe.max_rows, random_state), options)
+    if related is not None:
+        table = table.without({})
+        table.groups = pd.Series(Dataset.of(table, related).groups)
+    cleaned = recipe.clean(table)
     notes += cleaned.notes[len(table.notes) :]
     if test is not None:
-        test = recipe.clean(test.without(table.excluded), random_state)
+        test = recipe.clean(test.without(cleaned.excluded))
         notes += test.notes
     share = None if folds or test is not None else recipe.holdout
     protocol = Protocol.plan(cleaned, test, share, folds, random_state)
@@ -216,7 +218,11 @@ class _Attempt:
         }
         details = diagnostics.prediction_details(headline.held, headline.test.classes.tolist())
         history = searches[0].history if searches else History(protocol.data.columns)
-        details |= first.plots | {"command": command, "columns": history.columns}
+        details |= first.plots | {
+            "command": command,
+            "inputs": spellings(table.files),
+            "columns": history.columns,
+        }
         first.model.layout_ = layout_of(table, first.model.columns)
         is_held_out = np.isin(np.arange(len(protocol.data)), protocol.parts[0][1])
         names = np.array([first.merged_labels.get(each, each) for each in protocol.data.classes])

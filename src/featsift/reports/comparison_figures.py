@@ -63,7 +63,7 @@ def score_by_size(table: Facts, colours: dict[str, str]) -> Figure:
 
 
 def convergence(table: Facts, colours: dict[str, str]) -> Figure:
-    data = []
+    data: list[Figure] = []
     for label in table["methods"]:
         curves = [np.array(record["convergence"]).T for record in table["records"][label]]
         first, last = max(each[0, 0] for each in curves), max(each[0, -1] for each in curves)

@@ -11,8 +11,7 @@ from featsift.reports.terminal import visible
 from featsift.runs.comparison_result import Comparison
 from featsift.runs.export import table_writers, write_by_extension
 from featsift.runs.files import to_json, write_text
-from featsift.runs.folder import MANIFEST, RESULT
-from featsift.runs.result import DETAILS
+from featsift.runs.overwriting import check_output, inputs_of
 
 EXTENSIONS = (".csv", ".parquet", ".json", ".md", ".tex")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$&~@]|:(?=\S)")
@@ -64,8 +63,7 @@ def to_latex(comparison: Comparison) -> str:
 
 def write_table(comparison: Comparison, path: str | os.PathLike[str]) -> Path:
     """Write the table of methods in the format that the file's extension names."""
-    folder = comparison.directory
-    check_target(path, [folder / name for name in (MANIFEST, RESULT, DETAILS)] if folder else [])
+    check_target(path, inputs_of(comparison.details))
     return write_by_extension(
         path,
         {
@@ -82,8 +80,7 @@ def check_target(path: str | os.PathLike[str], protected: Iterable[str | Path]) 
         raise OptionError(
             f"Cannot tell what to write to {path}. End it in one of: {', '.join(EXTENSIONS)}."
         )
-    if Path(path).resolve() in [Path(each).resolve() for each in protected]:
-        raise OptionError(f"The comparison needs {path}. Write the table to another file.")
+    check_output(path, protected)
 
 
 def _caption(comparison: Comparison) -> str:

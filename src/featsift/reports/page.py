@@ -16,7 +16,6 @@ from featsift.runs.files import jsonable
 type Figure = dict[str, Any]
 type Rows = tuple[Sequence[str], Sequence[Sequence[object]]]
 
-REPORT = "report.html"
 COLOURS = (
     "#2563eb", "#e8710a", "#0d9488", "#c026d3", "#dc2626",
     "#65a30d", "#7c3aed", "#0891b2", "#a16207", "#db2777",

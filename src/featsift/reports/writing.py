@@ -8,12 +8,14 @@ from featsift.checks import one_of
 from featsift.errors import OptionError
 from featsift.reports.comparison_figures import comparison_figures
 from featsift.reports.comparison_page import comparison_page
-from featsift.reports.page import REPORT, themed
+from featsift.reports.page import themed
 from featsift.reports.study_figures import study_figures
 from featsift.reports.study_page import study_page
 from featsift.runs.comparison_result import Comparison
 from featsift.runs.export import write_by_extension
 from featsift.runs.files import write_text
+from featsift.runs.folder import REPORT
+from featsift.runs.overwriting import check_output
 from featsift.runs.result import Result
 
 
@@ -24,6 +26,8 @@ def write_report(result: Result | Comparison, path: str | os.PathLike[str] | Non
         if result.directory is None:
             raise OptionError("This result has no run folder. Give a path, such as 'report.html'.")
         path = result.directory / REPORT
+    if result.directory is None or Path(path).resolve() != (result.directory / REPORT).resolve():
+        check_output(path)
     return write_by_extension(
         path, {".html": lambda to: write_text(to, page(result.summary, result.details))}
     )

@@ -14,6 +14,7 @@ import pandas as pd
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.held_out import HeldOut, truth_of
+from featsift.evaluation.job import raise_if_machine_fault
 from featsift.evaluation.subset_model import SubsetModel
 from featsift.runs import diagnostics
 from featsift.runs.files import jsonable
@@ -49,7 +50,7 @@ class Attempt:
             options = replace(options, time_limit=options.time_limit / (len(protocol.parts) + 1))
         self.options = options
 
-    def run(self, archive: Archive, command: str | None) -> Result:
+    def run(self, archive: Archive, origin: dict[str, Any]) -> Result:
         table, protocol, options = self.table, self.protocol, self.options
         selection = select(
             protocol.final, options, archive.within(SEARCH), partial(self.progress, "Searching")
@@ -89,7 +90,7 @@ class Attempt:
             "interrupted": interrupted,
         }
         details |= {
-            "command": command,
+            **origin,
             "columns": history.columns,
             "convergence": diagnostics.convergence(selection),
             "candidates": diagnostics.candidates(selection),
@@ -127,7 +128,8 @@ class Attempt:
                 losses.append(diagnostics.shuffling_losses(model, test, scoring))
                 subset.append(HeldOut.of(model, test, scoring))
                 everything.append(_all_columns(selection, train, test, options))
-            constant.append(HeldOut.constant(train, test))
+            # Each fold's own shares would rank the pooled rows, and below chance.
+            constant.append(HeldOut.constant(protocol.final, test))
 
         units = protocol.units[protocol.held_rows]
         held = HeldOut.pooled([part for part in subset if part is not None], units)
@@ -205,6 +207,7 @@ def _all_columns(
         model = selection.fitted(train, options, np.ones(len(train.columns), dtype=bool))
         return HeldOut.of(model, test, selection.scoring)
     except Exception as error:  # Such candidates failed in the search too, and were passed over.
+        raise_if_machine_fault(error)
         logger.info("The estimator fails on all columns, so there is no score for them: %s", error)
         return None
 

@@ -18,6 +18,7 @@ from featsift.runs.feature_selector import options_from
 from featsift.runs.files import jsonable
 from featsift.runs.folder import folder_for
 from featsift.runs.identity import describe, describe_options, fingerprint
+from featsift.runs.overwriting import spellings
 from featsift.runs.study import StageProgress
 from featsift.search_spaces import SearchSpace
 from featsift.selectors import method_name
@@ -89,6 +90,8 @@ def compare(
     }
     contests = [Contest.plan(name, table, options, repeats, folds) for name, table in named.items()]
 
+    inputs = spellings(file for table in named.values() for file in table.files)
+
     def run(archive: Archive) -> Comparison:
         for number, contest in enumerate(contests, 1):
             contest.run(labelled, archive.within(f"table-{number}"), progress or (lambda *_: None))
@@ -100,7 +103,9 @@ def compare(
             contest.name: {"columns": contest.data.columns, "records": contest.records}
             for contest in contests
         }
-        return Comparison(jsonable(summary), {"command": command, "tables": records})
+        return Comparison(
+            jsonable(summary), {"command": command, "inputs": inputs, "tables": records}
+        )
 
     subject = contests[0].name if len(contests) == 1 else f"{len(contests)}-tables"
     if (folder := folder_for(directory, parent, f"{subject}-compare", identity)) is None:

@@ -10,8 +10,7 @@ import pandas as pd
 
 from featsift.arrays import Bools
 from featsift.errors import RunFolderError
-from featsift.runs.folder import RESULT, RunFolder
-from featsift.runs.result import DETAILS
+from featsift.runs.folder import DETAILS, RESULT, RunFolder
 
 KIND = "comparison"
 _COLUMNS = (

@@ -4,7 +4,6 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,11 +13,11 @@ import numpy as np
 from numba.core import event
 
 from featsift.arrays import Folds, Ints
-from featsift.errors import DataError, FeatsiftError
+from featsift.errors import DataError, MachineError, OptionError
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import estimator_name, make_estimator
-from featsift.evaluation.folds import Splitter
+from featsift.evaluation.folds import Splitter, check_classes_scored
 from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.scoring import Scoring
 from featsift.runs import diagnostics
@@ -54,8 +53,8 @@ class Contest:
 
     @classmethod
     def plan(cls, name: str, table: Table, options: Options, repeats: int, folds: int) -> Self:
-        table, options, notes = screened(table, options)
-        data, distinct = Dataset.of(table), dict[bytes, tuple[Ints, Ints]]()
+        table, options, notes, related = screened(table, options)
+        data, distinct = Dataset.of(table, related), dict[bytes, tuple[Ints, Ints]]()
         for repeat in range(repeats):
             splitter = Splitter(data, _seed(options.seed, 0, repeat))
             # A split that comes up again, as all do in time order, would be no new evidence.
@@ -63,6 +62,13 @@ class Contest:
             notes += splitter.notes
         if len(distinct) < 2:
             raise DataError(f"{name} can be split in only one way, and a comparison needs two.")
+        if len(data.classes):
+            check_classes_scored(data, np.concatenate([held for _, held in distinct.values()]))
+            if any(np.ptp(data.y[held]) == 0 for _, held in distinct.values()):
+                raise DataError(
+                    f"An outer fold of {name} holds only one class, where always guessing would "
+                    "score perfectly. Use fewer --folds, or other groups or times."
+                )
         if len(distinct) < repeats * folds:
             notes.append(f"The rows allow only {len(distinct)} different outer splits.")
         scoring = Scoring.resolve(options.scoring, data)
@@ -176,9 +182,9 @@ def _warm_up(train: Dataset, options: Options) -> None:
 
 
 def _is_outage(error: Exception) -> bool:
-    """The disk or the workers failed, not the method. The run stops, and can be resumed."""
-    lost_workers = isinstance(error.__cause__, OSError | BrokenExecutor)
-    return isinstance(error, sqlite3.Error) or (isinstance(error, FeatsiftError) and lost_workers)
+    """The machine or the cluster failed, not the method. The run stops, and can be resumed."""
+    no_cluster = isinstance(error, OptionError) and isinstance(error.__cause__, OSError)
+    return no_cluster or isinstance(error, MachineError | MemoryError | OSError | sqlite3.Error)
 
 
 def _seed(seed: int, *path: int) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
@@ -12,7 +13,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsift.arrays import Bools, Task
-from featsift.errors import OptionError
+from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import estimator_task
 from featsift.evaluation.scoring import implied_task
@@ -99,12 +100,17 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         settings = self.get_params(deep=False)
         task = settings.pop("task")
         options = options_from(**settings)
-        if not hasattr(X, "columns") and not issparse(X):
-            X = check_array(X, dtype=None, ensure_all_finite=False)
-        validate_data(self, X, y, skip_check_array=True)
+        X = self._checked(X, reset=True, y=y)
         task = task or estimator_task(self.estimator) or implied_task(self.scoring)
         selection = select(
-            Dataset.build(X, y, task=task, groups=groups, sample_weight=sample_weight), options
+            Dataset.build(
+                X.collect() if hasattr(X, "collect") else X,
+                y,
+                task=task,
+                groups=groups,
+                sample_weight=sample_weight,
+            ),
+            options,
         )
         self._history, self._fitness = selection.history, selection.fitness
         self.support_, self.estimator_ = selection.mask, selection.model()
@@ -124,11 +130,39 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Return the chosen columns. A data frame keeps its names, types and index."""
-        if not hasattr(X, "columns"):
-            return super().transform(X)
-        positions = self.get_support(indices=True)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        return X.iloc[:, positions] if hasattr(X, "iloc") else X[:, positions.tolist()]
+        positions = self.get_support(indices=True).tolist()
+        X = self._checked(X, reset=False)
+        if isinstance(X, pd.DataFrame):
+            return X.iloc[:, positions]
+        if (frame := _frame(X)) is not None:
+            return frame.select(nw.nth(positions)).to_native()
+        return (X.tocsr() if issparse(X) else X)[:, positions]
+
+    def _checked(self, X: Any, reset: bool, y: Any = "no_validation") -> Any:
+        """Check the columns against those of the fit. scikit-learn checks only names of text."""
+        if isinstance(X, pd.DataFrame):
+            names = X.columns.tolist()
+        else:
+            names = None if (frame := _frame(X)) is None else frame.collect_schema().names()
+        if names is None and not issparse(X):
+            # numpy would turn the numbers of a mixed list into text.
+            is_mixed = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
+            X = check_array(X, dtype=object if is_mixed else None, ensure_all_finite=False)
+        if names is None:
+            shaped = X
+        elif all(isinstance(name, str) for name in names):
+            shaped = pd.DataFrame(np.empty((0, len(names))), columns=names)
+        else:
+            shaped = np.empty((0, len(names)))
+        validate_data(self, shaped, y, skip_check_array=True, reset=reset)
+        if reset:
+            self._names: Any = names
+        elif None not in (names, self._names) and names != self._names:
+            raise DataError(
+                f"The columns must be those of the fit, in the same order: {self._names[:10]}, "
+                f"not {names[:10]}."
+            )
+        return X
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -140,6 +174,12 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _frame(X: Any) -> Any:
+    """`X` in the interface that all frame libraries share, or None if it is no frame."""
+    frame = nw.from_native(X, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
 
 
 def options_from(

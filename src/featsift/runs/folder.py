@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from featsift.errors import FeatsiftError, RunFolderError, WorkersLostError
+from featsift.errors import FeatsiftError, MachineError, RunFolderError
 from featsift.evaluation.archive import Archive
 from featsift.runs.files import (
     PARTIAL,
@@ -22,10 +22,14 @@ from featsift.runs.files import (
     to_json,
     write_text,
 )
-from featsift.runs.store import EVALUATIONS, Store, StoredArchive
+from featsift.runs.store import EVALUATIONS, TRIALS, Store, StoredArchive
+from featsift.runs.summaries import check_summary
 
-FORMAT = 1
-MANIFEST, RESULT = "study.json", "result.json"
+FORMAT = 2
+MANIFEST, RESULT, DETAILS, REPORT = "study.json", "result.json", "details.json", "report.html"
+MODEL, FRONT, STAGES = "model.skops", "front.skops", "stages"
+FEATURES, LABELS = "features.parquet", "labels.parquet"
+OWN_FILES = (MANIFEST, RESULT, DETAILS, REPORT, MODEL, FRONT, FEATURES, LABELS, EVALUATIONS, TRIALS)
 _LOCK = ".lock"
 _LIBRARIES = ("featsift", "numpy", "pandas", "scipy", "scikit-learn", "numba", "optuna")
 
@@ -41,18 +45,18 @@ class RunFolder:
         if not (folder.path / MANIFEST).is_file():
             raise RunFolderError(f"{path} is not a run folder: it has no {MANIFEST}.")
         manifest = folder.read(MANIFEST)
-        if (found := manifest.get("format")) != FORMAT:
+        if (found := manifest.get("format")) not in range(1, FORMAT + 1):
             raise RunFolderError(
-                f"{path} has format {found!r}, and this featsift reads format {FORMAT}. "
+                f"{path} has format {found!r}, and this featsift reads formats up to {FORMAT}. "
                 "Upgrade featsift."
             )
-        if not {"identity", "versions"} <= manifest.keys():
+        if not all(isinstance(manifest.get(part), dict) for part in ("identity", "versions")):
             raise RunFolderError(f"Cannot read {folder.path / MANIFEST}: parts of it are missing.")
         return folder
 
     @property
     def kind(self) -> str:
-        return str(self.read(MANIFEST)["identity"]["kind"])
+        return str(self.read(MANIFEST)["identity"].get("kind"))
 
     @property
     def finished(self) -> bool:
@@ -78,7 +82,7 @@ class RunFolder:
                 with closing(Store(self.path)) as store:
                     try:
                         yield StoredArchive(store)
-                    except WorkersLostError, RunFolderError:
+                    except MachineError, RunFolderError:
                         raise
                     except FeatsiftError:
                         if is_new and not store.has_scores:
@@ -140,6 +144,8 @@ class RunFolder:
             content = json.loads(path.read_text(encoding="utf-8"))
             if not isinstance(content, dict):
                 raise ValueError("it is not a JSON object")
+            if name == RESULT:
+                check_summary(content, self.kind)
         return content
 
     def write(self, name: str, content: Any) -> None:

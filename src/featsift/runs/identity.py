@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import sys
 from collections.abc import Mapping
 from functools import partial
 from types import CodeType, FunctionType
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featsift.evaluation.estimators import make_estimator
 from featsift.runs.files import short_digest
 from featsift.search_spaces import SearchSpace
 from featsift.selectors.options import Options
@@ -42,7 +44,14 @@ def fingerprint(table: Table) -> dict[str, Any]:
 
 def describe_options(options: Options) -> dict[str, Any]:
     fields = (field.name for field in dataclasses.fields(options))
-    return {name: describe(getattr(options, name)) for name in fields if name not in _WHERE_IT_RUNS}
+    described = {
+        name: describe(getattr(options, name)) for name in fields if name not in _WHERE_IT_RUNS
+    }
+    name = options.estimator
+    if isinstance(name, str) and ":" in name and _is_editable(name.partition(":")[0]):
+        # The object may be edited under the same name.
+        described["estimator"] = [name, describe(make_estimator(name))]
+    return described
 
 
 def describe(value: Any, depth: int = 0) -> Any:
@@ -76,7 +85,20 @@ def describe(value: Any, depth: int = 0) -> Any:
         return [value.__qualname__, short_digest(inner([value.__code__, value.__defaults__, held]))]
     if hasattr(value, "__qualname__"):
         return str(value.__qualname__)
-    return {"class": type(value).__qualname__, "settings": inner(_settings(value))}
+    kind = type(value)
+    described = {"class": kind.__qualname__, "settings": inner(_settings(value))}
+    if hasattr(value, "fit") and _is_editable(kind.__module__):
+        own = (vars(each) for each in kind.__mro__ if _is_editable(each.__module__))
+        methods = [f.__code__ for each in own for f in each.values() if isinstance(f, FunctionType)]
+        described["code"] = short_digest(inner(methods))
+    return described
+
+
+def _is_editable(module: str) -> bool:
+    """Whether it is the user's own code, not Python's, featsift's or an installed library's."""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    is_library = module.partition(".")[0] in (*sys.stdlib_module_names, "featsift")
+    return not is_library and "-packages" not in file
 
 
 def _settings(value: Any) -> Any:

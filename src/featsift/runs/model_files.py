@@ -21,8 +21,10 @@ from featsift.errors import (
     RunFolderError,
     UntrustedModelError,
 )
+from featsift.local_modules import look_in_working_folder
 from featsift.registry import load_object
 from featsift.runs.files import write_atomically
+from featsift.runs.migration import migrated
 
 # Plain holders of data, beyond the scikit-learn estimators and numpy types that skops accepts.
 _HARMLESS = {
@@ -136,10 +138,13 @@ def _load(path: str | os.PathLike[str], trust: Trust, fitted: bool) -> Any:
                 f"Loading {path} would run code from {', '.join(foreign[:8])}. If you made this "
                 "model or trust its author, use --trust (trust=True in Python)."
             )
+        for name in named:
+            if not _is_harmless(name):
+                look_in_working_folder(name)
         with explaining_versions(path), warnings.catch_warnings():
             # It would come once for every part of the model. A model that fails says why.
             warnings.simplefilter("ignore", InconsistentVersionWarning)
-            return skops.io.loads(content, trusted=named)
+            return migrated(skops.io.loads(content, trusted=named))
     except _DAMAGE as error:
         raise RunFolderError(f"Cannot load the model {path}: {error}") from error
 

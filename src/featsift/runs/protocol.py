@@ -10,7 +10,7 @@ import pandas as pd
 from featsift.arrays import Bools, Ints
 from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.folds import Splitter
+from featsift.evaluation.folds import Splitter, check_classes_scored
 from featsift.tables import Table, row_ids
 
 # With fewer rows, one held-out part is too noisy to publish.
@@ -36,16 +36,37 @@ class Protocol:
     def __post_init__(self) -> None:
         if any(np.ptp(self.data.y[train]) == 0 for train, _ in self.parts):
             raise DataError(
-                "Holding rows out leaves only one class or value to train on. A study needs rows "
-                "of the others on both sides: add some, or choose other groups or times."
+                "Holding rows out leaves only one class or value to train on: the others are too "
+                "few, repeat one row, or lie in one group or period. Add rows, or choose other "
+                "groups or times."
             )
+        if not len(self.data.classes):
+            return
+        if self.kind != "test":
+            check_classes_scored(self.data, self.held_rows)
+            return
+        scored = np.unique(self.data.y[self.held_rows])
+        absent = self.data.classes[np.setdiff1d(self.final.y, scored)].tolist()
+        if len(scored) == 1:
+            raise DataError(
+                f"The test rows have one class and lack {absent[:10]}, so always guessing would "
+                "score perfectly. Add rows of the others, or use `featsift predict`."
+            )
+        if absent:
+            self.notes.append(f"The test rows lack the classes {absent[:10]}.")
 
     @classmethod
     def plan(
-        cls, table: Table, test: Table | None, holdout: Any, nested: Any, seed: int
+        cls,
+        table: Table,
+        test: Table | None,
+        holdout: Any,
+        nested: Any,
+        seed: int,
+        related: Ints | None = None,
     ) -> Protocol:
         check_protocol(holdout, nested, test is not None)
-        data = Dataset.of(table)
+        data = Dataset.of(table, related)
         rows = np.arange(len(data))
         if test is not None:
             extra = data.with_rows_of(test)

@@ -16,7 +16,19 @@ from featsift.errors import OptionError, OutdatedModelError, RunFolderError
 from featsift.evaluation.history import History
 from featsift.runs.export import table_writers, write_by_extension, write_parquet
 from featsift.runs.files import to_json, write_text
-from featsift.runs.folder import FORMAT, MANIFEST, RESULT, RunFolder, reading, versions
+from featsift.runs.folder import (
+    DETAILS,
+    FEATURES,
+    FORMAT,
+    FRONT,
+    LABELS,
+    MANIFEST,
+    MODEL,
+    RESULT,
+    RunFolder,
+    reading,
+    versions,
+)
 from featsift.runs.model_files import (
     Trust,
     explaining_versions,
@@ -25,6 +37,7 @@ from featsift.runs.model_files import (
     rebuilt,
     save_model,
 )
+from featsift.runs.overwriting import check_output, inputs_of
 from featsift.runs.predicting import predict
 from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
 from featsift.tables import column_kinds
@@ -34,9 +47,6 @@ if TYPE_CHECKING:
     from featsift.evaluation.subset_model import SubsetModel
 
 logger = logging.getLogger(__name__)
-
-DETAILS, MODEL, FRONT = "details.json", "model.skops", "front.skops"
-FEATURES, LABELS = "features.parquet", "labels.parquet"
 
 
 class Result:
@@ -152,7 +162,7 @@ class Result:
         index = self._index_on_front(size)
         point = self.summary if index is None else self.pareto[index]
         features = point["features"]
-        self._protect(Path(path))
+        check_output(path, inputs_of(self.details))
         if refit and Path(path).suffix.lower() != ".skops":
             raise OptionError("refit applies to the model, so the file must end in .skops.")
         listing = {
@@ -200,15 +210,6 @@ class Result:
         data = Dataset.build(self._features, self._labels["target"], task=self.task)
         rows = np.flatnonzero(on_all_rows | ~self._labels["held_out"])
         return fit_model(model, data.take(rows), n_jobs=-1)
-
-    def _protect(self, path: Path) -> None:
-        own = (MANIFEST, RESULT, DETAILS, MODEL, FRONT, FEATURES, LABELS)
-        if (
-            self.directory
-            and path.name in own
-            and path.resolve().parent == self.directory.resolve()
-        ):
-            raise OptionError(f"{path} is part of the run. Export to another name.")
 
     def _file(self, name: str) -> Path:
         if self.directory is None or not (self.directory / name).is_file():

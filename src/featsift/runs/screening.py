@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from featsift.arrays import Ints
 from featsift.errors import OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import make_estimator, narrowed, resolve_estimator
@@ -16,8 +17,8 @@ from featsift.tables import Table, audit
 from featsift.tables.frames import find_columns
 
 
-def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]:
-    """Return the table to search, options that fit it, and notes. Raise for a leak or a misfit."""
+def screened(table: Table, options: Options) -> tuple[Table, Options, list[str], Ints | None]:
+    """Return the table to search, options that fit it, notes, and which rows are related."""
     declared = options.space.describe()
     # Positions count the file's columns, as they do for the target.
     everything = [*table.layout, *table.X.columns.tolist(), *table.excluded]
@@ -66,7 +67,7 @@ def screened(table: Table, options: Options) -> tuple[Table, Options, list[str]]
     if findings.n_repeated_rows:
         notes.append(f"Rows that repeat an earlier row's features: {findings.n_repeated_rows:,}.")
     estimator = _following(options.estimator, given, table)
-    return table, replace(options, space=space, estimator=estimator), notes
+    return table, replace(options, space=space, estimator=estimator), notes, findings.related
 
 
 def _following(estimator: Any, given: pd.Index, table: Table) -> Any:

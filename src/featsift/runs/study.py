@@ -12,6 +12,7 @@ from featsift.runs.attempt import Attempt, StageProgress
 from featsift.runs.feature_selector import options_from
 from featsift.runs.folder import folder_for
 from featsift.runs.identity import describe_options, fingerprint
+from featsift.runs.overwriting import spellings
 from featsift.runs.protocol import Protocol, check_protocol
 from featsift.runs.result import Result
 from featsift.runs.screening import screened
@@ -104,21 +105,25 @@ class Study:
             "options": describe_options(self.options)
             | {"holdout": self.holdout, "nested": self.nested},
         }
-        table, options, notes = screened(table, self.options)
-        protocol = Protocol.plan(table, test, self.holdout, self.nested, options.seed)
+        table, options, notes, related = screened(table, self.options)
+        protocol = Protocol.plan(table, test, self.holdout, self.nested, options.seed, related)
         notes += (test.notes if test is not None else []) + protocol.notes
         attempt = Attempt(table, protocol, options, notes, progress or (lambda *_: None), start)
 
         folder = folder_for(
             self.directory, self.parent, f"{table.name}-{method_name(options.method)}", identity
         )
+        origin = {
+            "command": command,
+            "inputs": spellings(table.files + (test.files if test else [])),
+        }
         if folder is None:
-            result = attempt.run(Archive(), command)
+            result = attempt.run(Archive(), origin)
         else:
             with folder.claim(identity) as archive:
                 if folder.finished:
                     return Result.of_repeat(folder, trust=_own_packages(options.estimator))
-                result = attempt.run(archive, command)
+                result = attempt.run(archive, origin)
                 result.save(folder)
         if result.summary["interrupted"]:
             raise Interrupted(result)

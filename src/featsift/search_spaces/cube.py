@@ -30,7 +30,7 @@ class Cube:
         size = packing.sizes.sum() / self.n_groups if self.n_groups else 1
         capacity = packing.room / size
         if packing.costs.any():
-            capacity = min(capacity, packing.money / packing.costs.mean())
+            capacity = min(capacity, packing.money / float(packing.costs.mean()))
         self._fewest = int(packing.need / size)
         self.most = max(int(min(capacity, self._fewest + _MOST_TO_START_WITH)), self._fewest, 1)
         """The most groups in a starting subset."""
@@ -70,7 +70,7 @@ class Cube:
         the groups they started with.
         """
         sizing, source = rng.random((2, len(switches)))
-        n_added = ((max(best.sum(), 4) + 2) ** sizing).astype(np.intp) - 1
+        n_added = ((max(int(best.sum()), 4) + 2) ** sizing).astype(np.intp) - 1
         keys = rng.random(switches.shape)
         keys += switches & (source < 0.5)[:, None]
         keys[:, best] = -1

@@ -86,7 +86,7 @@ class SearchSpace:
         space = BoundSpace(
             columns=list(columns),
             min_features=int(self.min_features),
-            max_features=int(min(self.max_features or len(columns), (~excluded).sum())),
+            max_features=min(self.max_features or len(columns), int((~excluded).sum())),
             required=required,
             allowed=~excluded,
             heads=heads,

@@ -1,19 +1,23 @@
 """The one search, behind FeatureSelector, Study, compare and the recipes."""
 
+import logging
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from featsift.classifiers.base import Model
 from featsift.errors import DataError, OptionError, SearchError
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.estimators import (
     estimator_cost,
     estimator_name,
+    leaves_balancing,
     repeatable,
     resolve_estimator,
 )
@@ -30,6 +34,8 @@ from featsift.selectors.selection import Selection
 
 # Called with the candidates scored so far, and the budget.
 type Progress = Callable[[int, int], None]
+
+logger = logging.getLogger(__name__)
 
 TUNING_BUDGET = 40
 MOST_SEARCHED_CELLS = 50_000_000
@@ -53,9 +59,7 @@ def select(
         )
     scoring = Scoring.resolve(options.scoring, data)
     if options.scoring == "auto":
-        notes.append(
-            f"Scoring by {scoring.name}" + scoring.weights_classes * ", with class weights" + "."
-        )
+        notes.append(f"Scoring by {scoring.name}.")
     name = options.estimator
     settings: dict[str, Any] = {}
     if name == "auto":
@@ -66,9 +70,12 @@ def select(
         name,
         data.task,
         options.seed,
-        weights_classes=scoring.weights_classes,
+        balances=scoring.balances,
         device=options.device,
     ).set_params(**fixed)
+    if scoring.balances and (leaves_balancing(estimator) or isinstance(estimator, Model)):
+        notes.append("Predictions treat rare and common classes alike.")
+    _check_size(estimator, space, len(data))
     if options.max_rows is not None and isinstance(options.cv, Integral):
         limit = _row_limit(estimator, data) if options.max_rows == "auto" else int(options.max_rows)
         if len(data) > limit:
@@ -92,6 +99,7 @@ def select(
         archive=archive,
         detail=getattr(method, "wants_block_losses", False),
     ) as evaluator:
+        _check_size(estimator, space, max(len(train) for train, _ in evaluator.folds))
         if progress is not None:
             evaluator.on_progress = lambda: progress(
                 evaluator.n_evaluations, budget + tuning_budget
@@ -105,8 +113,11 @@ def select(
     eligible[list(search.partial)] = False
     if errors := history.errors():
         notes.append(
-            f"{len(errors):,} of {len(history):,} candidates failed. The first cause: {errors[0]}"
+            f"{len(errors):,} of {len(history):,} candidates failed, the first with "
+            f"{errors[0].partition(':')[0]}. The history has each cause."
         )
+        # A cause may quote a cell, so it stays out of the notes, which reports show.
+        logger.info("The first cause of a failure: %s", errors[0])
     if time.monotonic() > evaluator.deadline and search.remaining:
         notes.append(f"The time limit ended the search at evaluation {len(history):,}.")
     notes += evaluator.splitter.notes + search.notes
@@ -127,6 +138,13 @@ def _with_repeatable_steps(space: BoundSpace, seed: int) -> BoundSpace:
     }
     fixed = {name: repeatable(value, seed) for name, value in space.fixed.items()}
     return replace(space, ranges={**space.ranges, **choices}, fixed=fixed)
+
+
+def _check_size(estimator: Any, space: BoundSpace, n_rows: int) -> None:
+    """Refuse a built-in model that cannot take these rows at the top of its ranges."""
+    if isinstance(estimator, Model):
+        tops = {name: each.decode(1) for name, each in space.ranges.items()}
+        copy(estimator).set_params(**tops).check_size(n_rows, space.max_features)
 
 
 def _row_limit(estimator: Any, data: Dataset) -> int:

@@ -53,9 +53,7 @@ def choose_estimator(
         masks = space.prefixes(order, TRIAL_SIZES)
         scores = []
         for name, settings in candidates:
-            model = resolve_estimator(
-                name, data.task, options.seed, weights_classes=scoring.weights_classes
-            )
+            model = resolve_estimator(name, data.task, options.seed, balances=scoring.balances)
             model.set_params(**settings, **space.fixed)
             start = space.starting_params(model.get_params())
             with Evaluator(

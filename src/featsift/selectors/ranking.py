@@ -10,7 +10,7 @@ import pandas as pd
 
 from featsift.arrays import TASKS, Task
 from featsift.checks import check_jobs, one_of, whole_number
-from featsift.classifiers.base import Rows
+from featsift.classifiers.base import Rows, row_weights
 from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.selectors import configured
@@ -32,6 +32,7 @@ def rank(
     method: str | Ranker = "relieff",
     *,
     task: Task | None = None,
+    sample_weight: Any = None,
     n_jobs: int | None = -1,
     random_state: int = 0,
     **options: Any,
@@ -51,6 +52,8 @@ def rank(
     seed = whole_number("random_state", random_state, least=0)
     check_jobs(n_jobs)
     columns, rows = _already_numbers(X, y, task) or _encoded(X, y, task)
+    if sample_weight is not None:
+        rows = replace(rows, weights=row_weights(sample_weight, len(rows.y)))
     if (rows.y == rows.y[0]).all():
         raise DataError("y has the same value in every row, so no column can be told from another.")
     order, scores = ranker.ranking(rows, seed, _n_threads(n_jobs))

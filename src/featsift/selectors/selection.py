@@ -7,7 +7,7 @@ import numpy as np
 
 from featsift.arrays import Bools, Floats, Params
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.estimators import narrowed
+from featsift.evaluation.estimators import leaves_balancing, narrowed
 from featsift.evaluation.held_out import fit_model
 from featsift.evaluation.history import History
 from featsift.evaluation.scoring import Scoring
@@ -57,7 +57,8 @@ class Selection:
         position, columns = self.winner if position is None else position, self.history.columns
         mask = self.history.masks([position])[0] if mask is None else mask
         estimator = narrowed(self.estimator, self.params_of(position), columns, mask)
-        return SubsetModel(estimator, [columns[i] for i in np.flatnonzero(mask)])
+        balanced = self.scoring.balances and leaves_balancing(estimator)
+        return SubsetModel(estimator, [columns[i] for i in np.flatnonzero(mask)], balanced)
 
     def fitted(self, train: Dataset, options: Options, mask: Bools | None = None) -> SubsetModel:
         return fit_model(self.model(mask), train, options.seed, options.n_jobs or 1)

@@ -1,8 +1,8 @@
 """What every ranker shares: scores become an order, and an order becomes a subset."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from featsift.selectors.befs import befs
 
 if TYPE_CHECKING:
     from featsift.selectors.search import Search
+
+
+MOST_REPEATS, MOST_REPEATED_CELLS = 16, 10_000_000
 
 
 class Ranking(NamedTuple):
@@ -35,6 +38,10 @@ class Ranker(ABC):
     grow: bool = field(default=False, kw_only=True)
     """With `patience`, walk up from the smallest subset instead of down from the largest."""
 
+    weighting: ClassVar[str] = "repeats"
+    """How `scores` learns of row weights: rows come in "repeats", or as a "sample" without any,
+    unless it reads the "weights" itself."""
+
     @abstractmethod
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         """One score per column, higher for better. It must not depend on `n_jobs`."""
@@ -51,6 +58,7 @@ class Ranker(ABC):
     def ranking(self, rows: Rows, seed: int, n_jobs: int) -> Ranking:
         """The order and the scores from one computation. Constant columns score 0 and go last."""
         self.check()
+        rows = _by_weight(rows, self.weighting, seed)
         varies = varying(rows.X)
         if not varies.any():
             return Ranking(np.arange(len(varies)), np.zeros(len(varies)))
@@ -94,6 +102,25 @@ class Ranker(ABC):
         if not (varies.all() and (scores[order[1:]] < scores[order[:-1]]).all()):
             order = np.lexsort((-scores, ~varies))
         return Ranking(order, scores)
+
+
+def _by_weight(rows: Rows, weighting: str, seed: int) -> Rows:
+    weights = rows.weights
+    if (weights == weights[0]).all():
+        return rows
+    if weighting == "weights":
+        return rows.take(weights > 0)
+    if weighting == "sample":
+        # As many rows as the weights are worth, by Kish's measure.
+        counts = np.minimum(weights * weights.sum() / (weights @ weights), 1)
+    else:
+        most = len(weights) * np.clip(MOST_REPEATED_CELLS // rows.X.size, 1, MOST_REPEATS)
+        are_counts = not (weights % 1).any() and weights.sum() <= most
+        counts = weights if are_counts else weights * most / weights.sum()
+    # Rounding along a shuffle of the rows keeps every count within one of its due.
+    order = np.random.default_rng(seed).permutation(len(weights))
+    taken = np.diff(np.floor(counts[order].cumsum() + 0.5), prepend=0).astype(int)
+    return replace(rows.take(np.sort(order.repeat(taken))), weights=np.ones(taken.sum()))
 
 
 def varying(X: Floats) -> Bools:

@@ -34,6 +34,7 @@ class Fusion(Ranker):
     relief: Ranker = field(default_factory=ReliefF)
     rescaling: str = "minmax"
     """Either "minmax", or "rank", under which one huge F cannot flatten the rest."""
+    weighting = "weights"
 
     def check(self) -> None:
         super().check()
@@ -48,7 +49,7 @@ class Fusion(Ranker):
     def _ranking(self, rows: Rows, varies: Bools, seed: int, n_jobs: int) -> Ranking:
         rankers = (self.relief, InfoGain(), Anova())
         inputs = np.column_stack(
-            [self._rescaled(ranker.scores(rows, seed, n_jobs)) for ranker in rankers]
+            [self._rescaled(ranker.ranking(rows, seed, n_jobs).scores) for ranker in rankers]
         )
         # Rounded, so that the mean input settles centroids that differ only by rounding.
         scores = np.where(varies, mamdani(inputs).round(12), 0.0)

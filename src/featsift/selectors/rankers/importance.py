@@ -26,6 +26,7 @@ class Importance(Ranker):
     n_estimators: int = 100
     random_cuts: bool = False
     """Grow extra trees instead of a random forest."""
+    weighting = "weights"
 
     def check(self) -> None:
         super().check()

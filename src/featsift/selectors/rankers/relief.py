@@ -24,6 +24,8 @@ class NeighbourRanker(Ranker):
 
     scaling: str = field(default="minmax", kw_only=True)
     """Either "minmax", or "quantile" for columns with heavy tails."""
+    # A repeated row would be its own nearest neighbour.
+    weighting = "sample"
 
     def check(self) -> None:
         super().check()

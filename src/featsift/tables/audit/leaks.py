@@ -16,6 +16,7 @@ from featsift.tables.frames import factorize, kind_of
 
 _RESTATING_NATS = 10
 _MEASURING_NATS = 80
+_FINER_NATS = 30
 # A trait can follow exactly from a class, as milk does from mammal. A flag needs less evidence.
 _FLAG_NATS, _GROUPING_NATS = 150, 1000
 # Mistakes made with the column, as a share of those made by always guessing the commonest class.
@@ -72,7 +73,8 @@ class ClassLeaks:
             unproven = min(unproven, max(0, rules - n_classes + 1) // 2)
         mistakes = len(codes) - int(counts[commonest].sum()) + unproven
         share = mistakes / (len(codes) - self.counts.max())
-        evidence = _information(self.counts) - rules * np.log(n_classes) - self.luck
+        information = _information(self.counts)
+        evidence = information - rules * np.log(n_classes) - self.luck
         if share <= _SUSPECT_MISTAKES and evidence > _RESTATING_NATS:
             restates = kind == "category" or n_values == n_classes
             # Real measurements come close: in N-BaIoT one misses only 13 of 14,873 rows.
@@ -82,6 +84,11 @@ class ClassLeaks:
                 f"alone gives the class of {len(codes) - mistakes:,} of {len(codes):,} rows",
                 bool(share <= _LEAK_MISTAKES and (restates or measures_too_well)),
             )
+        # Values seen once hide this from the count above, as the rare kinds of an attack do.
+        is_code = kind == "category" or n_classes < rules <= n_values <= 10 * n_classes
+        is_finer = is_code and len(pairs) == n_values and share < 0.1
+        if is_finer and n_values * np.log(n_classes) + self.luck + _FINER_NATS < information:
+            return Finding("is a finer form of the target: each of its values has one class", True)
         is_flag = n_values == 2 and column.notna().all()
         needed = (_FLAG_NATS if is_flag else _GROUPING_NATS) + self.luck + n_classes
         if len(pairs) == n_classes and _information(sizes) > needed:
