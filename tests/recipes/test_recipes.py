@@ -17,7 +17,7 @@ from featsift.recipes.loading import load
 from featsift.recipes.mfsfl import MFSFL
 from featsift.recipes.report import write_report
 from featsift.registry import load_object
-from featsift.tables.presets import load_preset
+from featsift.tables.reading.presets import load_preset
 
 pytest.importorskip("jax")
 

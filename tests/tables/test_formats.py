@@ -9,7 +9,7 @@ from scipy import io, sparse
 
 from featsift.errors import DataError
 from featsift.tables import column_kinds, preset_names, read_features, read_table, read_test
-from featsift.tables.presets import load_preset
+from featsift.tables.reading.presets import load_preset
 
 FRAME = pd.DataFrame(
     {

@@ -15,7 +15,7 @@ from featsift.evaluation.subset_model import SubsetModel
 from featsift.recipes.base import Findings, NeuralRecipe
 from featsift.recipes.simulations.sensor_network import BASE, SensorNetwork, Traffic, random_heads
 from featsift.recipes.trial import Scored, Trial
-from featsift.tables.presets import load_preset
+from featsift.tables.reading.presets import load_preset
 
 SCENARIOS: dict[str, dict[str, Any]] = {
     "salp heads": {},

@@ -8,11 +8,11 @@ from typing import Any
 from featsift.errors import DataError, OptionError
 from featsift.recipes.base import Recipe
 from featsift.tables import Table, read_table
-from featsift.tables.formats import list_files, read_sheet
-from featsift.tables.presets import load_preset
-from featsift.tables.reshaping import name_key
-from featsift.tables.sheets import FileOptions
-from featsift.tables.sources import Paths
+from featsift.tables.reading.formats import list_files, read_sheet
+from featsift.tables.reading.presets import load_preset
+from featsift.tables.reading.reshaping import name_key
+from featsift.tables.reading.sheets import FileOptions
+from featsift.tables.reading.sources import Paths
 from featsift.tables.table import listed
 
 logger = logging.getLogger(__name__)

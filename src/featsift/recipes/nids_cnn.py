@@ -16,7 +16,7 @@ from featsift.evaluation.dataset import Dataset
 from featsift.recipes.base import Findings, NeuralRecipe
 from featsift.recipes.trial import Scored, Trial
 from featsift.tables import Table, row_ids
-from featsift.tables.presets import load_preset
+from featsift.tables.reading.presets import load_preset
 
 TASKS = {"2-class": "binary", "8-class": "8-class", "13-class": "13-class"}
 Rate = Annotated[float, Field(ge=0, lt=1)]

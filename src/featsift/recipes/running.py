@@ -39,7 +39,7 @@ from featsift.runs.screening import screened
 from featsift.runs.study import StageProgress
 from featsift.selectors.options import Options
 from featsift.tables import Table, read_test
-from featsift.tables.sources import Paths
+from featsift.tables.reading.sources import Paths
 
 logger = logging.getLogger(__name__)
 

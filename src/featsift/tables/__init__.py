@@ -4,9 +4,9 @@ from featsift.tables.audit import Audit, audit
 from featsift.tables.encoding import Encoder
 from featsift.tables.frames import as_frame, column_kinds
 from featsift.tables.hashing import row_ids
-from featsift.tables.presets import preset_names
-from featsift.tables.reading import read_table
-from featsift.tables.rereading import read_features, read_test
+from featsift.tables.reading.new_rows import read_features, read_test
+from featsift.tables.reading.presets import preset_names
+from featsift.tables.reading.training import read_table
 from featsift.tables.table import Table
 from featsift.tables.targets import infer_task
 

@@ -9,7 +9,7 @@ import pandas as pd
 from featsift.arrays import Task
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.frames import as_text, factorize, folded, kind_of
-from featsift.tables.numerals import integers_if_whole
+from featsift.tables.reading.numerals import integers_if_whole
 
 _FEW_CLASSES = 10
 _MOST_CLASSES = 1000

@@ -18,24 +18,24 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from featsift.errors import DataError, OptionError
-from featsift.tables.cells import TextColumn
-from featsift.tables.formats.headers import (
+from featsift.tables.limits import check_size
+from featsift.tables.reading.cells import TextColumn
+from featsift.tables.reading.formats.headers import (
     SAMPLE_ROWS,
     Start,
     column_names,
     find_start,
     usual_width,
 )
-from featsift.tables.formats.streams import (
+from featsift.tables.reading.formats.streams import (
     find_encoding,
     not_text,
     open_for_arrow,
     open_text,
     read_head,
 )
-from featsift.tables.limits import check_size
-from featsift.tables.numerals import looks_like_number
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.numerals import looks_like_number
+from featsift.tables.reading.sheets import FileOptions, Sheet
 
 _SEPARATORS = "\t;|, "
 _COMMON_MISSING = ["", "?", "NA", "N/A", "n/a", "NULL", "null", "#N/A", "#DIV/0!"]

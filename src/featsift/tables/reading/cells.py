@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from featsift.arrays import Bools, Floats
 from featsift.errors import DataError
 from featsift.tables.frames import Kind, as_text, column_kinds, folded, plain_blocks, split_plain
-from featsift.tables.numerals import (
+from featsift.tables.reading.numerals import (
     MISSING,
     MISSING_NUMBER,
     bare_numbers,
@@ -21,7 +21,7 @@ from featsift.tables.numerals import (
     parse_numbers,
     plain_numbers,
 )
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.sheets import FileOptions, Sheet
 
 _ISO_DATE = r"^\d{4}[-/]\d\d?[-/]\d\d?([ t]\d\d?:\d\d.*)?$"
 _LOCAL_DATE = r"^\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d.*)?$"

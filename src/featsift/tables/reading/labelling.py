@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from featsift.errors import DataError, OptionError
-from featsift.tables.filenames import STYLES, stem
-from featsift.tables.formats import read_sheet
 from featsift.tables.frames import Column, find_column
-from featsift.tables.presets import Preset, load_preset
-from featsift.tables.reshaping import matching_rows, respelled
-from featsift.tables.sheets import FileOptions, Sheet
-from featsift.tables.sources import find_files
+from featsift.tables.reading.filenames import STYLES, stem
+from featsift.tables.reading.formats import read_sheet
+from featsift.tables.reading.presets import Preset, load_preset
+from featsift.tables.reading.reshaping import matching_rows, respelled
+from featsift.tables.reading.sheets import FileOptions, Sheet
+from featsift.tables.reading.sources import find_files
 
 
 def label_by_file(

@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from featsift.arrays import Bools
 from featsift.errors import DataError
-from featsift.tables.formats.arff import is_arff, read_arff
-from featsift.tables.formats.delimited import read_delimited
-from featsift.tables.formats.matlab import read_matlab
-from featsift.tables.formats.parquet import read_parquet
-from featsift.tables.formats.streams import read_head
-from featsift.tables.formats.workbooks import is_workbook, read_workbook
-from featsift.tables.numerals import integers_if_whole
-from featsift.tables.reshaping import transposed
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.formats.arff import is_arff, read_arff
+from featsift.tables.reading.formats.delimited import read_delimited
+from featsift.tables.reading.formats.matlab import read_matlab
+from featsift.tables.reading.formats.parquet import read_parquet
+from featsift.tables.reading.formats.streams import read_head
+from featsift.tables.reading.formats.workbooks import is_workbook, read_workbook
+from featsift.tables.reading.numerals import integers_if_whole
+from featsift.tables.reading.reshaping import transposed
+from featsift.tables.reading.sheets import FileOptions, Sheet
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".arff", ".xlsx", ".xls", ".ods", ".mat"}
 _DAMAGE = (

@@ -9,11 +9,11 @@ import pandas as pd
 
 from featsift.arrays import Array
 from featsift.errors import DataError, OptionError, unknown_name
-from featsift.tables.formats.headers import SAMPLE_ROWS, column_names, find_start
 from featsift.tables.frames import as_text, folded
 from featsift.tables.limits import check_size
-from featsift.tables.numerals import integers_if_whole
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.formats.headers import SAMPLE_ROWS, column_names, find_start
+from featsift.tables.reading.numerals import integers_if_whole
+from featsift.tables.reading.sheets import FileOptions, Sheet
 
 
 def is_workbook(path: Path, magic: bytes) -> bool:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from featsift.tables.cells import clean_text
-from featsift.tables.formats.headers import column_names
 from featsift.tables.limits import check_size
-from featsift.tables.sheets import Sheet
+from featsift.tables.reading.cells import clean_text
+from featsift.tables.reading.formats.headers import column_names
+from featsift.tables.reading.sheets import Sheet
 
 
 def read_parquet(path: Path, parts: list[Path], only: frozenset[str] = frozenset()) -> Sheet:

@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from featsift.tables.cells import clean_text
 from featsift.tables.frames import folded, positional_names, unique_names
-from featsift.tables.numerals import MISSING_NUMBER, looks_like_number
-from featsift.tables.sheets import FileOptions
+from featsift.tables.reading.cells import clean_text
+from featsift.tables.reading.numerals import MISSING_NUMBER, looks_like_number
+from featsift.tables.reading.sheets import FileOptions
 
 Row = Sequence[str]
 SAMPLE_ROWS = 100

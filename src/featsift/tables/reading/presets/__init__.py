@@ -11,7 +11,7 @@ import pandas as pd
 
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.frames import factorize, folded
-from featsift.tables.reshaping import name_key
+from featsift.tables.reading.reshaping import name_key
 
 NORMAL, ATTACK = "normal", "attack"
 

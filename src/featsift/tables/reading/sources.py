@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from featsift.errors import OptionError
-from featsift.tables.formats import list_files, read_sheet
 from featsift.tables.limits import check_size
-from featsift.tables.reshaping import stacked
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.formats import list_files, read_sheet
+from featsift.tables.reading.reshaping import stacked
+from featsift.tables.reading.sheets import FileOptions, Sheet
 from featsift.tables.table import listed
 
 type FilePath = str | PathLike[str]

@@ -9,8 +9,8 @@ import pandas as pd
 
 from featsift.errors import DataError
 from featsift.tables.frames import as_frame, as_text, folded, split_plain, unique_names
-from featsift.tables.numerals import looks_like_number
-from featsift.tables.sheets import Sheet
+from featsift.tables.reading.numerals import looks_like_number
+from featsift.tables.reading.sheets import Sheet
 
 SAMPLE_COLUMN = "sample"
 

@@ -8,7 +8,7 @@ import pandas as pd
 from featsift.errors import DataError
 from featsift.tables.frames import as_frame
 from featsift.tables.limits import check_size
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.sheets import FileOptions, Sheet
 
 
 def read_matlab(path: Path, options: FileOptions) -> Sheet:

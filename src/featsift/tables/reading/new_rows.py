@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from featsift.errors import DataError, OptionError
-from featsift.tables.cells import type_columns
-from featsift.tables.filenames import stem
 from featsift.tables.frames import Kind, column_kinds
-from featsift.tables.labelling import grouped_target, join_labels, label_by_file
-from featsift.tables.presets import load_preset
-from featsift.tables.reshaping import respelled
-from featsift.tables.sheets import FileOptions, Sheet
-from featsift.tables.sources import Paths, find_files, read_files
+from featsift.tables.reading.cells import type_columns
+from featsift.tables.reading.filenames import stem
+from featsift.tables.reading.labelling import grouped_target, join_labels, label_by_file
+from featsift.tables.reading.presets import load_preset
+from featsift.tables.reading.reshaping import respelled
+from featsift.tables.reading.sheets import FileOptions, Sheet
+from featsift.tables.reading.sources import Paths, find_files, read_files
 from featsift.tables.table import Table
 
 

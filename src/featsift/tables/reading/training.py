@@ -9,14 +9,14 @@ import pandas as pd
 
 from featsift.arrays import Task
 from featsift.errors import OptionError
-from featsift.tables.cells import type_columns
-from featsift.tables.filenames import choose_style, stem
 from featsift.tables.frames import Column, Kind, find_column
-from featsift.tables.labelling import grouped_target, join_labels, label_by_file
-from featsift.tables.presets import NORMAL, load_preset
-from featsift.tables.reshaping import SAMPLE_COLUMN
-from featsift.tables.sheets import FileOptions
-from featsift.tables.sources import FilePath, Paths, find_files, read_files
+from featsift.tables.reading.cells import type_columns
+from featsift.tables.reading.filenames import choose_style, stem
+from featsift.tables.reading.labelling import grouped_target, join_labels, label_by_file
+from featsift.tables.reading.presets import NORMAL, load_preset
+from featsift.tables.reading.reshaping import SAMPLE_COLUMN
+from featsift.tables.reading.sheets import FileOptions
+from featsift.tables.reading.sources import FilePath, Paths, find_files, read_files
 from featsift.tables.table import Table, listed
 
 type Columns = Column | Iterable[Column]

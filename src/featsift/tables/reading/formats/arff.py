@@ -12,11 +12,11 @@ import pandas as pd
 
 from featsift.arrays import Array
 from featsift.errors import DataError
-from featsift.tables.formats.streams import find_encoding, open_text, read_head
 from featsift.tables.frames import unique_names
 from featsift.tables.limits import check_size
-from featsift.tables.numerals import integers_if_whole
-from featsift.tables.sheets import FileOptions, Sheet
+from featsift.tables.reading.formats.streams import find_encoding, open_text, read_head
+from featsift.tables.reading.numerals import integers_if_whole
+from featsift.tables.reading.sheets import FileOptions, Sheet
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)")
