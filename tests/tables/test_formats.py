@@ -21,17 +21,6 @@ FRAME = pd.DataFrame(
 )
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        return path
-
-    return write
-
-
 def assert_is_frame(table):
     pd.testing.assert_frame_equal(table.X.assign(label=table.y), FRAME)
 
@@ -152,7 +141,7 @@ def test_a_test_file_follows_the_training_file(write, training):
 )
 def test_features_for_prediction(write, training, text):
     kinds, source = json.loads(
-        json.dumps([column_kinds(training.X[["n", "code"]]), training.source])
+        json.dumps([column_kinds(training.X[["n", "code"]]), training.source.to_json()])
     )
     frame = read_features(write("new.csv", text), kinds, source)
     assert frame.to_dict("list") == {"n": [5], "code": ["007"]}
@@ -227,3 +216,98 @@ def test_arff_whole_numbers_and_stray_marks(write, end):
     assert read_table(write("t.arff", f"{head}2.0,y{end}")).X["a"].dtype == np.int64
     with pytest.raises(DataError, match="line 6"):
         read_table(write("stray.arff", f"{head}-?,y{end}"))
+
+
+def test_parquet_parts_that_differ(tmp_path):
+    parts = [
+        {"a": [1, 2], "c": [7, 8], "y": [0, 1]},
+        {"a": [0.5, 1.5], "b": [3, 4], "c": pd.Categorical(["u", "v"]), "y": [0, 1]},
+        {"a": [None, None], "c": ["u", "w"], "y": [0, 1]},
+    ]
+    for number, part in enumerate(parts):
+        pd.DataFrame(part).to_parquet(tmp_path / f"{number}.parquet")
+    X = read_table(tmp_path, "y", categorical="c").X
+    assert X[["a", "b"]].fillna(0).to_numpy().T.tolist() == [
+        [1, 2, 0.5, 1.5, 0, 0],
+        [0, 0, 3, 4, 0, 0],
+    ]
+    assert X["c"].tolist() == list("78uvuw")
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx", engine="openpyxl") as book:
+        FRAME.to_excel(book, sheet_name="shown", index=False)
+        pd.concat([FRAME] * 2).to_excel(book, sheet_name="old", index=False)
+        book.sheets["old"].sheet_state = "hidden"
+    assert_is_frame(read_table(path, "label"))
+    assert len(read_table(path, "label", sheet="old")) == 8
+
+
+def test_keel(write):
+    head = "@relation r\n@attribute kind {a, b}\n@attribute x real[0, 4]\n@attribute z integer\n"
+    table = read_table(
+        write("t.dat", head + "@inputs x\n@outputs kind\n@data\na, 1, 2\nb, <null>, 3\n")
+    )
+    assert (table.X.fillna(0).to_dict("list"), table.y.tolist()) == ({"x": [1, 0]}, ["a", "b"])
+
+
+def test_arff_with_tabs_and_a_date_format(write):
+    head = "@attribute d date \"dd/MM/yyyy 'at' HH:mm\"\n@attribute x real\n@attribute y {a,b}\n@data\n"
+    table = read_table(write("t.arff", head + "'01/02/2024 at 13:05'\t1.5\ta\n?\t2\tb\n"))
+    assert table.X["d"].tolist() == [pd.Timestamp("2024-02-01 13:05"), pd.NaT]
+    assert table.X["x"].tolist() == [1.5, 2]
+
+
+def test_libsvm_columns_follow_the_files_indices(write):
+    first = write("train", "# note\n+1 1:0.5 3:2\n-1 2:1\n")
+    table = read_table(first)
+    assert table.X.to_dict("list") == {"x1": [0.5, 0], "x2": [0, 1], "x3": [2, 0]}
+    assert table.y.tolist() == [1, -1]
+    assert read_test(write("test", "1 2:7\n"), table).X.to_numpy().tolist() == [[0, 7, 0]]
+    both = read_table([first, write("more", "1 0:3 4:1\n")])
+    assert both.X[["x0", "x1", "x4"]].to_numpy().tolist() == [[0, 0.5, 0], [0, 0, 0], [3, 0, 1]]
+
+
+@pytest.mark.parametrize("gap", ["\t", "   "])
+def test_zeek(write, gap):
+    lines = [
+        "#separator \\x09",
+        "#unset_field\t-",
+        f"#fields\tts\tduration\tlocal{gap}service{gap}label",
+        f"#types\ttime\tinterval\tbool{gap}string{gap}string",
+        f"86400.0\t1.125\tT{gap}-{gap}Benign",
+        f"86401.0\t-\tF{gap}dns{gap}Malicious",
+        "#close\t2024-08-16",
+    ]
+    table = read_table(write("conn.log", "\n".join(lines)), "label")
+    assert table.X.iloc[0].tolist() == [pd.Timestamp("1970-01-02"), 1.125, True, "-"]
+    assert table.y.tolist() == ["Benign", "Malicious"]
+
+
+def test_geo_series_matrix(write):
+    text = (
+        '!Series_title\t"A study"\n\n'
+        '!Sample_characteristics_ch1\t"age: 50"\t"tissue: normal"\n'
+        '!Sample_characteristics_ch1\t"tissue: tumour"\t""\n'
+        '!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n"007"\t1.125\t2\n"b_at"\tnull\t4\n'
+    )
+    path = write("series.txt", text + "!series_matrix_table_end\n")
+    table = read_table(path, "tissue")
+    assert table.X.fillna(0).to_dict("list") == {"007": [1.125, 2], "b_at": [0, 4]}
+    assert table.y.tolist() == ["tumour", "normal"]
+    assert read_table(path, "tissue", allow="age").X["age"].iloc[0] == 50
+    with pytest.raises(DataError, match="truncated"):
+        read_table(write("short.txt", text), "tissue")
+
+
+@pytest.mark.parametrize("marks", ["0 1 1", "ALL AML AML", "1 2 2"])
+def test_labels_from_a_cls_file(write, marks):
+    genes = write(
+        "g.gct", "#1.2\n2\t3\nName\tDescription\ts1\ts2\ts3\nA\tna\t1\t2\t3\nB\tna\t4\t5\t6\n"
+    )
+    labels = write("g.cls", f"3 2 1\n# ALL AML\n{marks}\n")
+    table = read_table(genes, transpose=True, target_file=labels)
+    assert table.X.to_dict("list") == {"A": [1, 2, 3], "B": [4, 5, 6]}
+    assert table.y.tolist() == ["ALL", "AML", "AML"]
+    with pytest.raises(DataError, match="--transpose"):
+        read_table(genes, target_file=labels)

@@ -1,6 +1,5 @@
 """Every input ends in a table or a featsift error, and what is written is read back."""
 
-import contextlib
 import csv
 import gzip
 import os
@@ -37,12 +36,30 @@ def path(tmp_path_factory):
 
 
 def use(path, content, **options):
-    """Anything but a featsift error fails the test."""
+    """The table, or None for a featsift error. Any other error fails the test."""
     path.write_bytes(content)
-    with contextlib.suppress(FeatsiftError):
+    try:
         table = read_table(path, -1, **options)
-        audit(table)
-        assert np.isfinite(Encoder().fit(table.X).transform(table.X)).all()
+    except FeatsiftError:
+        return None
+    audit(table)
+    assert np.isfinite(Encoder().fit(table.X).transform(table.X)).all()
+    return table
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=["csv", "headerless", "arff"])
+def test_the_undamaged_samples_are_read(path, sample):
+    assert len(use(path, sample.encode())) == 3
+
+
+@seeded
+@given(st.lists(PIECES, max_size=6), st.integers(0, 5))
+def test_any_quoted_cell_leaves_the_other_columns_right(path, pieces, row):
+    words = ["p", "q"] * 3
+    words[row] = f"p{''.join(pieces)}q".replace("\0", "")
+    frame = pd.DataFrame({"n": range(6), "s": words, "y": list("ababab")})
+    table = use(path, frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode())
+    assert (table.X["n"].tolist(), table.y.tolist()) == (list(range(6)), list("ababab"))
 
 
 @seeded
@@ -81,6 +98,7 @@ def test_damaged_binary_files(path, suffix):
         "gz": lambda: file.write_bytes(gzip.compress(frame.to_csv().encode())),
     }[suffix]()
     whole = file.read_bytes()
+    assert use(path, whole).y.tolist() == [0, 1, 0]
     for position in np.linspace(0, len(whole) - 1, EXAMPLES // 6).astype(int):
         use(path, whole[:position])
         use(path, whole[:position] + b"\xff" + whole[position + 1 :])
@@ -105,7 +123,7 @@ def test_both_readers_return_what_was_written(path, rows, separator, ending):
         labelled = [(*row, "ab"[i % 2]) for i, row in enumerate(rows)]
         csv.writer(file, delimiter=separator).writerows([("x", "n", "s", "y"), *labelled])
         file.write(ending)
-    X = read_table(path, "y").X
+    X = read_table(path, "y", decimal=".").X
     x, n, words = zip(*rows, strict=True)
     np.testing.assert_array_equal(X["x"], x)
     assert (X["n"].tolist(), X["s"].tolist()) == (list(n), list(words))

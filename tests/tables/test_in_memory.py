@@ -139,7 +139,7 @@ def test_without_leaves_the_original_whole():
 @pytest.mark.parametrize(
     ("y", "options", "error", "message"),
     [
-        (["a", "A", "a"], {}, DataError, "one class"),
+        (["a", "a ", "a"], {}, DataError, "one class"),
         ([0, 1], {}, DataError, "3 rows but y has 2"),
         ([None] * 3, {}, DataError, "no rows"),
         ([0, 1, 1], {"positive": 2}, OptionError, "0, 1"),

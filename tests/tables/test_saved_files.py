@@ -149,9 +149,10 @@ def test_types_of_text_columns(read):
 
 def test_dates_of_unknown_order_are_not_guessed(read):
     content = "day,x,label\n01/02/2024,1,a\n03/04/2024,2,b\n"
-    assert "day and month" in read(content).notes[0]
-    with pytest.raises(DataError, match="01/02/2024"):
-        read(content, time="day")
+    with pytest.raises(DataError, match=r"01/02/2024.*--date-order"):
+        read(content)
+    assert read(content, date_order="dmy").X["day"].dt.month.tolist() == [2, 4]
+    assert read(content, date_order="mdy").X["day"].dt.month.tolist() == [1, 3]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ reading = _together(
     option("--group", metavar="COLUMN", help="Keep each group on one side of every split."),
     option("--time", metavar="COLUMN", help="Train on the past and score on the future."),
     option("--transpose", is_flag=True, default=None, help="The file has features in rows."),
-    option("--target-file", metavar="FILE", help="Join the labels from here, by sample name."),
+    option("--target-file", metavar="FILE", help="Labels by sample name, or a .cls file."),
     option("--target-sheet", metavar="SHEET", help="The Excel sheet that holds the labels."),
     option("--label-from-filename", is_flag=True, default=None, help="Each file holds one class."),
     option("--categorical", multiple=True, metavar="COLUMN", help="Take a column as categories."),
@@ -69,6 +69,10 @@ reading = _together(
     option("--header/--no-header", default=None, help="[default: detected]"),
     option("--separator", metavar="CHARACTER", help="[default: detected]"),
     option("--decimal", metavar="CHARACTER", help="The decimal mark. [default: detected]"),
+    option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="[default: detected]"),
+    option(
+        "--label-case", type=click.Choice(["keep", "merge"]), help="For labels such as AA and Aa."
+    ),
     option("--encoding", metavar="NAME", help="The file's text encoding."),
     option("--sheet", metavar="SHEET", help="An Excel sheet's name or position."),
 )

@@ -11,10 +11,8 @@ import pyarrow as pa
 
 from featsift.errors import OptionError, RunFolderError
 from featsift.runs.files import write_atomically
+from featsift.tables.reading.guards import guarded
 
-# A spreadsheet takes a cell that starts so for a formula, unless it is a plain number.
-_FORMULA = r"\s*[=+\-@]|[\t\r]"
-_HARMLESS = r"[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?|[+\-]"
 MANY_ROWS = 1000
 
 
@@ -77,8 +75,4 @@ def inert(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _quoted(values: pd.Series) -> Any:
-    text = values.astype(str)
-    runs = text.str.match(f"(?:{_FORMULA})", na=False) & ~text.str.fullmatch(
-        f"(?:{_HARMLESS})", na=False
-    )
-    return text.mask(runs, "'" + text)
+    return guarded(values.astype(str))

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from featsift.errors import OptionError
-from featsift.runs.files import jsonable
 from featsift.tables import Table, column_kinds, read_features
 
 # scikit-learn takes a second to import, and reports and column lists do without it.
@@ -20,9 +19,8 @@ MANY_NAMES, LONG_NAME = 1000, 200
 
 def layout_of(table: Table, columns: list[str]) -> dict[str, Any]:
     """What `predict` needs to read new rows as the training rows were read."""
-    kinds, source = column_kinds(table.X[columns]), jsonable(table.source)
-    source.pop("files", None)
-    names = source.get("layout", ())
+    kinds, source = column_kinds(table.X[columns]), table.source.to_json()
+    names = source["layout"]
     if len(names) > MANY_NAMES and max(map(len, names)) <= LONG_NAME:
         source["layout"] = np.array(names)
     return {"kinds": kinds, "source": source, "target": str(table.y.name)}
@@ -38,7 +36,7 @@ def predict(model: SubsetModel, data: Any, proba: bool = False) -> pd.DataFrame:
         raise OptionError("This model gives no class probabilities. Leave out --proba.")
     layout, paths = model.layout_, data if isinstance(data, list | tuple) else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
-        data = read_features(paths, layout["kinds"], jsonable(layout["source"]))
+        data = read_features(paths, layout["kinds"], layout["source"])
     columns = {layout["target"]: model.predict(data)}
     if proba:
         columns |= {

@@ -46,6 +46,8 @@ class _Data(_Section):
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    label_case: Literal["keep", "merge"] | None = None
     header: bool | None = None
     sheet: Column | None = None
 

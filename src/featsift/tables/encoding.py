@@ -1,11 +1,14 @@
 """Columns of any type as one finite matrix, without a look at the labels."""
 
+import re
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Bools, Floats
+from featsift.arrays import Bools, Floats, Ints
 from featsift.errors import DataError
 from featsift.tables.frames import Kind, as_text, column_kinds, factorize, plain_blocks, split_plain
 
@@ -57,7 +60,9 @@ class Encoder:
         for position in (*plain[is_coded], *others):
             column = frame.iloc[:, position]
             if self.categorical_[position]:
-                by_column[position] = _codes(column, self.categories_[self.columns_[position]])
+                by_column[position] = category_codes(
+                    column, self.categories_[self.columns_[position]]
+                )
             else:
                 floats = as_floats(column, self.kinds_[position])
                 by_column[position] = _filled(floats, self.medians_[position])
@@ -118,8 +123,25 @@ def _categories(column: pd.Series) -> list[str | None]:
     return [*categories, None] if (codes < 0).any() else categories
 
 
-def _codes(column: pd.Series, categories: list[str | None]) -> Floats:
+def category_codes(column: pd.Series, categories: Sequence[str | None]) -> Ints:
+    """Each cell's position among `categories`, where None stands for missing; -1 if unseen.
+
+    A value is also found as the one category that is the same number: 250.0 as "250.00".
+    """
     code_of = {category: code for code, category in enumerate(categories)}
     codes, values = factorize(column)
-    lookup = [code_of.get(text, -1) for text in (*map(as_text, values), None)]
-    return np.array(lookup, dtype=np.float64)[codes]
+    texts = [*map(as_text, values), None]
+    if unseen := {
+        text: n for text in texts if text not in code_of and (n := _number(text)) is not None
+    }:
+        by_number: dict[Decimal | None, int] = {}
+        for code, number in enumerate(map(_number, categories)):
+            by_number[number] = -1 if number in by_number else code
+        code_of |= {text: by_number.get(number, -1) for text, number in unseen.items()}
+    return np.array([code_of.get(text, -1) for text in texts], dtype=np.int64)[codes]
+
+
+def _number(text: str | None) -> Decimal | None:
+    """Exact, so that long codes stay apart."""
+    is_number = text and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d{1,3})?", text)
+    return Decimal(text) if text and is_number else None

@@ -14,8 +14,12 @@ from featsift.errors import DataError, OptionError
 from featsift.tables.encoding import as_floats
 from featsift.tables.frames import as_frame, factorize, find_column, folded, kind_of
 from featsift.tables.limits import check_size
+from featsift.tables.reading.spec import ReadSpec
 from featsift.tables.targets import (
+    LABEL_CASES,
+    LabelCase,
     as_series,
+    check_is_quantity,
     find_label,
     infer_task,
     match_spellings,
@@ -29,7 +33,7 @@ class Table:
     Rows without a target are dropped and counted in `notes`. `positive` and `normal` name classes.
     `groups` and `times` are one value a row, or a column, which then leaves `X`. `excluded` maps
     the columns left out to the reasons, `allowed` lists those the audit must accept, and `source`
-    holds the options that the file was read with.
+    says how the file was read. `label_case` keeps or merges labels that differ only in case.
     """
 
     def __init__(
@@ -46,11 +50,14 @@ class Table:
         excluded: Mapping[str, str] = MappingProxyType({}),
         allowed: Iterable[str] = (),
         notes: Iterable[str] = (),
-        source: Mapping[str, Any] = MappingProxyType({}),
+        source: ReadSpec | None = None,
+        label_case: LabelCase | None = None,
     ) -> None:
         if task is not None:
             one_of("task", task, TASKS)
-        self.name = name
+        if label_case is not None:
+            one_of("label_case", label_case, LABEL_CASES)
+        self.name, self.label_case = name, label_case
         self.X: pd.DataFrame = as_frame(X)
         check_size(*self.X.shape)
         self.y: pd.Series = self._one_per_row(y, "y")
@@ -59,16 +66,18 @@ class Table:
         self.excluded = dict(excluded)
         self.allowed = tuple(find_column(self.X.columns, column) for column in listed(allowed))
         self.notes = list(notes)
-        self.source = dict(source)
+        self.source = source or ReadSpec()
         self.groups: pd.Series | None = self._role(groups, "groups")
         self.times: pd.Series | None = self._role(times, "times")
         self._remove(self.excluded)
         self._drop_unlabelled()
         self.task: Task = task or infer_task(self.y)
         if self.task == "classification":
-            self.y, merges = merge_spellings(self.y)
+            self.y, merges = merge_spellings(self.y, label_case)
             self.notes += merges
         else:
+            if task is None:
+                check_is_quantity(self.y)
             self.y = _quantity(self.y)
         self._check_target()
         self.positive = self._label(positive, "positive class")
@@ -83,22 +92,22 @@ class Table:
 
     @property
     def preset(self) -> str | None:
-        return self.source.get("preset")
+        return self.source.preset
 
     @property
     def grouping(self) -> str | None:
         """Which of the preset's label groupings the target has."""
-        return self.source.get("labels")
+        return self.source.labels
 
     @property
     def layout(self) -> list[str]:
         """All the columns of the file, in its order."""
-        return list(self.source.get("layout", ()))
+        return list(self.source.layout)
 
     @property
     def files(self) -> list[str]:
         """The files that the table was read from."""
-        return list(self.source.get("files", ()))
+        return list(self.source.files)
 
     def take(self, rows: Ints | Bools) -> Self:
         """The table of these rows, given by position or as a mask."""
@@ -132,7 +141,7 @@ class Table:
         if self.task == "regression":
             other.y = _quantity(other.y)
         else:
-            other.y, unseen = match_spellings(other.y, self.y, name)
+            other.y, unseen = match_spellings(other.y, self.y, name, self.label_case)
             other.notes += unseen
         return other
 

@@ -1,7 +1,8 @@
 """The target column: its task and its labels."""
 
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ from featsift.arrays import Task
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.frames import as_text, factorize, folded, kind_of
 from featsift.tables.reading.numerals import integers_if_whole
+
+type LabelCase = Literal["keep", "merge"]
+LABEL_CASES = ("keep", "merge")
 
 _FEW_CLASSES = 10
 _MOST_CLASSES = 1000
@@ -57,28 +61,65 @@ def infer_task(y: Any) -> Task:
     return "classification" if has_code_range and not is_smooth else "regression"
 
 
-def merge_spellings(y: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Give labels that differ in case or outer spaces their commonest spelling, with notes."""
+def check_is_quantity(y: pd.Series) -> None:
+    """Refuse to guess about whole numbers that recur at irregular steps, as status codes do."""
+    if kind_of(y) != "number":
+        return
+    values, counts = np.unique(y.to_numpy(dtype=np.float64), return_counts=True)
+    if (values != np.round(values)).any() or len(values) > 200 or np.median(counts) < 5:
+        return
+    # The rare values in the tail of a count are far apart too.
+    steps = np.diff(values[counts >= 3])
+    if len(steps) > 4 and steps.max() >= 4 * steps.min() and np.mean(steps > steps.min()) >= 0.25:
+        raise DataError(
+            f"The target {y.name!r} holds {len(values)} whole numbers that recur at irregular "
+            "steps, so they could be codes or a quantity. Say which with --task classification or "
+            "--task regression."
+        )
+
+
+def merge_spellings(y: pd.Series, case: LabelCase | None = None) -> tuple[pd.Series, list[str]]:
+    """Give slips of case or outer spaces their label's commonest spelling, with notes."""
     codes, labels = factorize(y)
     if not any(isinstance(label, str) for label in labels):
         plain = pd.Series(pd.Index(labels).take(codes), name=y.name)
         return integers_if_whole(plain) if plain.dtype.kind == "f" else plain, []
-    counts = np.bincount(codes, minlength=len(labels))
+    texts = [str(label).strip() for label in labels]
+    counts = pd.Series(np.bincount(codes, minlength=len(labels))).groupby(texts, sort=False).sum()
+    keys = dict(zip(texts, texts if case == "keep" else map(folded, labels), strict=True))
     spelling: dict[str, str] = {}
     notes = []
-    for code in np.argsort(-counts, kind="stable"):
-        text = str(labels[code]).strip()
-        if (kept := spelling.setdefault(folded(labels[code]), text)) != text:
-            notes.append(f"Read the label {text!r} as {kept!r}.")
-    merged = pd.Index([spelling[folded(label)] for label in labels]).take(codes)
+    for text in counts.sort_values(ascending=False, kind="stable").index:
+        if (kept := spelling.setdefault(keys[text], text)) == text:
+            continue
+        if case is None and not _is_slip(keys[text], counts[text] / (counts[text] + counts[kept])):
+            raise DataError(
+                f"The target {y.name!r} has the labels {kept!r} and {text!r}, which differ only in "
+                "letter case. Say whether they are two classes or one with --label-case keep or "
+                "--label-case merge."
+            )
+        notes.append(f"Read the label {text!r} as {kept!r}.")
+    merged = pd.Index([spelling[keys[text]] for text in texts]).take(codes)
     return pd.Series(merged, name=y.name), notes
 
 
-def match_spellings(y: pd.Series, training: pd.Series, name: str) -> tuple[pd.Series, list[str]]:
+def _is_slip(word: str, share: float) -> bool:
+    """Case carries meaning in short codes and in runs of letters: genotypes, credit ratings."""
+    is_word = sum(map(str.isalpha, word)) >= 3 and not re.fullmatch(r"((.)\2+)+", word)
+    return word in ("yes", "no", "true", "false") or (is_word and share < 0.1)
+
+
+def match_spellings(
+    y: pd.Series, training: pd.Series, name: str, case: LabelCase | None = None
+) -> tuple[pd.Series, list[str]]:
     """Spell test labels as the training labels are spelled, with a note on those that are new."""
-    known = {folded(label): label for label in training.unique().tolist()}
+
+    def key(label: object) -> str:
+        return as_text(label).strip() if case == "keep" else folded(label)
+
+    known = {key(label): label for label in training.unique().tolist()}
     codes, labels = factorize(y)
-    unseen = [label for label in labels if folded(label) not in known]
+    unseen = [label for label in labels if key(label) not in known]
     is_numeric = not isinstance(training.iloc[0], str)
     if len(unseen) == len(labels) or (is_numeric and any(isinstance(u, str) for u in unseen)):
         how_many = "none" if len(unseen) == len(labels) else "only some"
@@ -86,10 +127,8 @@ def match_spellings(y: pd.Series, training: pd.Series, name: str) -> tuple[pd.Se
             f"The labels in {name} match {how_many} of the training labels: it has {unseen[:10]}, "
             f"and training has {list(known.values())[:10]}. Spell them alike in both files."
         )
-    known |= {folded(label): label if is_numeric else as_text(label) for label in unseen}
-    matched = pd.Series(
-        pd.Index([known[folded(label)] for label in labels]).take(codes), name=y.name
-    )
+    known |= {key(label): label if is_numeric else as_text(label) for label in unseen}
+    matched = pd.Series(pd.Index([known[key(label)] for label in labels]).take(codes), name=y.name)
     n_unseen = int((~matched.isin(training.unique())).sum())
     note = f"{n_unseen:,} rows of {name} have labels that training lacks, such as {unseen[:5]}."
     return matched, [note] if unseen else []
@@ -97,6 +136,9 @@ def match_spellings(y: pd.Series, training: pd.Series, name: str) -> tuple[pd.Se
 
 def find_label(label: object, labels: Iterable[Any], role: str) -> Any:
     """The one of `labels` that `label` spells: "1" finds 1, and letter case is ignored."""
+    labels = list(labels)
+    if isinstance(label, str) and label in labels:
+        return label
     by_text = {folded(each): each for each in labels}
     text = folded(label)
     for spelling in (text, text.removesuffix(".0")):

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,50 +13,58 @@ import pyarrow.compute as pc
 from featsift.arrays import Bools, Floats
 from featsift.errors import DataError
 from featsift.tables.frames import Kind, as_text, column_kinds, folded, plain_blocks, split_plain
+from featsift.tables.reading import dates
 from featsift.tables.reading.numerals import (
     MISSING,
     MISSING_NUMBER,
     bare_numbers,
+    common_unit,
     integers_if_whole,
     parse_numbers,
     plain_numbers,
+    unit_of,
 )
-from featsift.tables.reading.sheets import FileOptions, Sheet
-
-_ISO_DATE = r"^\d{4}[-/]\d\d?[-/]\d\d?([ t]\d\d?:\d\d.*)?$"
-_LOCAL_DATE = r"^\d\d?[-/.]\d\d?[-/.]\d{4}( \d\d?:\d\d.*)?$"
-_NAMED_DATE = r"^(\d\d?[- ][a-z]{3,9}[- ]|[a-z]{3,9} \d\d?, )\d{4}( \d\d?:\d\d.*)?$"
+from featsift.tables.reading.sheets import Sheet
+from featsift.tables.reading.spec import ColumnSpec, DateOrder, ReadSpec
 
 
-def type_columns(sheet: Sheet, options: FileOptions, kinds: Mapping[str, Kind]) -> str | None:
-    """Type the sheet's text in place, and return the decimal mark if the file shows one.
+def type_columns(
+    sheet: Sheet, spec: ReadSpec, kinds: Mapping[str, Kind], usual_mark: str | None = None
+) -> ReadSpec:
+    """Type the sheet's text in place, and return `spec` with what the cells showed.
 
     Columns named in `kinds` must come out as that kind. The others are judged by their cells.
+    `usual_mark` is the decimal mark of a file that proves none.
     """
     found = column_kinds(sheet.frame) if kinds else {}
     sheet.replace(
         {
-            name: sheet.frame[name].map(as_text, na_action="ignore").astype(str)
+            name: sheet.frame[name].astype(object).map(as_text, na_action="ignore").astype(str)
             for name, kind in kinds.items()
             if found[name] != kind and (kind, found[name]) != ("boolean", "number")
         }
     )
-    missing = pa.array(sorted(MISSING_NUMBER | set(map(folded, options.missing))))
-    numbers, columns, marks = {}, {}, set()
+    missing = pa.array(sorted(MISSING_NUMBER | set(map(folded, spec.missing))))
+    numbers, columns, marks = {}, {}, {sheet.decimal}
     for name in sheet.text_columns():
         may_be_numbers = kinds.get(name, "number") == "number"
         if may_be_numbers and (plain := plain_numbers(sheet.frame[name], missing)):
             numbers[name], mark = plain
         else:
-            columns[name] = TextColumn(sheet, name, options.missing)
+            trained = None if spec.columns is None else spec.columns.get(name, ColumnSpec())
+            columns[name] = TextColumn(sheet, name, spec.missing, kinds.get(name), trained)
             mark = columns[name].decimal_mark
-        marks |= {mark} - {None}
-    if any(column.is_ambiguous for column in columns.values()) and _has_fractions(sheet.frame):
+        marks.add(mark)
+    doubtful = [column for column in columns.values() if column.is_ambiguous]
+    if doubtful and _has_fractions(sheet.frame):
         marks.add(".")
-    decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
-    typed = {name: column.typed(kinds.get(name), decimal) for name, column in columns.items()}
-    sheet.replace(numbers | typed)
-    return decimal
+    marks.discard(None)
+    decimal = spec.decimal or (marks.pop() if len(marks) == 1 else usual_mark)
+    orders = {column.shown_order for column in columns.values()} - {None}
+    order = spec.date_order or (orders.pop() if len(orders) == 1 else None)
+    sheet.replace(numbers | {name: each.typed(decimal, order) for name, each in columns.items()})
+    records = {name: column.record for name, column in columns.items() if column.record}
+    return replace(spec, decimal=decimal or ("." if doubtful else None), columns=records)
 
 
 def clean_text(text: str) -> str:
@@ -66,7 +74,9 @@ def clean_text(text: str) -> str:
 
 def _has_fractions(frame: pd.DataFrame) -> bool:
     blocks = plain_blocks(frame, split_plain(frame)[0])
-    return any((np.modf(values)[0] > 0).any() for _, values in blocks if values.dtype.kind == "f")
+    return any(
+        (np.abs(np.modf(values)[0]) > 0).any() for _, values in blocks if values.dtype.kind == "f"
+    )
 
 
 @dataclass
@@ -76,6 +86,11 @@ class TextColumn:
     sheet: Sheet
     name: str
     missing: tuple[str, ...]
+    # What the column must come out as, and how it was read in training.
+    kind: Kind | None = None
+    trained: ColumnSpec | None = None
+    # Set by `typed`, if later rows cannot be read without it.
+    record: ColumnSpec | None = None
 
     def __post_init__(self) -> None:
         self.codes, distinct = pd.factorize(self.sheet.frame[self.name].fillna(""))
@@ -90,9 +105,13 @@ class TextColumn:
         self.present = ~self._is_in(MISSING_NUMBER | set(map(folded, self.missing)))
 
     @cached_property
+    def unit(self) -> str:
+        return self.trained.unit if self.trained else common_unit(self.lowered.filter(self.present))
+
+    @cached_property
     def readings(self) -> dict[str, Floats]:
         """The distinct values as numbers, under each decimal mark."""
-        texts = bare_numbers(self.lowered, self.present)
+        texts = bare_numbers(self.lowered, self.unit)
         return {mark: np.where(self.present, parse_numbers(texts, mark), np.nan) for mark in ".,"}
 
     @cached_property
@@ -102,6 +121,8 @@ class TextColumn:
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether cells that are not numbers, if any, are strays rather than categories."""
+        if self.kind:
+            return self.kind == "number"
         is_number, is_stray = self.is_number, self.present & ~self.is_number
         n_numbers, n_strays = self.counts[is_number].sum(), self.counts[is_stray].sum()
         if n_strays >= n_numbers:
@@ -121,83 +142,121 @@ class TextColumn:
     def is_ambiguous(self) -> bool:
         return self.decimal_mark is None and self.holds_numbers and bool(self._differing().any())
 
-    def typed(self, kind: Kind | None, decimal: str | None) -> pd.Series:
-        if kind == "number" or (kind is None and self.holds_numbers):
-            return self._numbers(decimal, may_be_text=kind is None)
+    @cached_property
+    def holds_dates(self) -> bool:
+        if self.kind or self.holds_numbers:
+            return self.kind == "date"
+        sure = self._matches("|".join((dates.ISO, dates.NAMED, dates.LOCAL)))
+        if sure.any():
+            return self._nearly_all(sure | self._matches(dates.SHORT))
+        return self._nearly_all(self._matches(dates.SURELY_SHORT)) and bool(
+            dates.possible_orders(self._local_dates)
+        )
+
+    @cached_property
+    def shown_order(self) -> DateOrder | None:
+        orders = dates.possible_orders(self._local_dates) if self.holds_dates else []
+        return orders[0] if len(orders) == 1 else None
+
+    @cached_property
+    def _local_dates(self) -> pd.DataFrame:
+        is_local = self._matches(f"{dates.LOCAL}|{dates.SHORT}") & self.present
+        return dates.split(self.lowered.to_pandas()[is_local])
+
+    def typed(self, decimal: str | None, order: DateOrder | None) -> pd.Series:
+        kind = self.kind
+        if self.holds_numbers:
+            return self._numbers(decimal)
         if kind == "boolean" or (
             kind is None and self._nearly_all(self._matches("^(true|false)$"))
         ):
             return self._booleans()
         if kind == "duration":
             return self._checked(pd.to_timedelta(self.values.to_pandas(), "ns", "coerce"), kind)
-        if kind != "category" and (dates := self._dates(required=kind == "date")) is not None:
-            return dates
+        if self.holds_dates:
+            return self._dates(order)
         if kind is None and self.is_number.sum() > max(10, self.present.sum() / 2):
-            stray = self._first(self.present & ~self.is_number)
-            self.sheet.notes.append(f"{stray}. It holds much text, so is read as categories.")
-        return self._categories()
-
-    def _numbers(self, decimal: str | None, may_be_text: bool) -> pd.Series:
-        has_commas = self._matches(",")
-        if self.is_ambiguous and decimal is None and has_commas.any():
-            raise DataError(
-                f"{self._first(has_commas)}, where the comma could mark decimals or thousands. "
-                "Say which with --decimal ',' or --decimal '.'."
+            self.sheet.notes.append(
+                f"Column {self.name!r} holds numbers and much text, so is read as categories. The "
+                f"first text is in {self._place(self.present & ~self.is_number)}."
             )
+        return self.categories()
+
+    def _numbers(self, decimal: str | None) -> pd.Series:
+        if self.is_ambiguous and decimal is None:
+            self._check_mark()
         numbers = self.readings[self.decimal_mark or decimal or "."]
         if (strays := self.present & np.isnan(numbers)).any():
+            unit = unit_of(self.lowered.filter(strays)[0].as_py())
+            if self.trained and unit not in ("", self.unit):
+                raise DataError(
+                    f"{self._first(strays)}, in {unit!r}, but training had "
+                    f"{repr(self.unit) if self.unit else 'no unit'}. Convert the column."
+                )
             raise DataError(
                 f"{self._first(strays)}, but the column holds numbers. Correct the cell, or name "
                 "it as a missing value with --missing"
-                + (", or use --categorical or --drop on the column." if may_be_text else ".")
+                + ("." if self.kind else ", or use --categorical or --drop on the column.")
             )
+        if self.unit:
+            self.record = ColumnSpec(unit=self.unit)
         return self._expand(integers_if_whole(pd.Series(numbers)))
+
+    def _check_mark(self) -> None:
+        """1,234 is always in doubt. 1.234 is beside whole numbers, or where semicolons separate."""
+        differing = self._differing()
+        commas = differing & self._matches(",")
+        has_whole = (self.is_number & ~differing & ~self._matches("inf")).any()
+        if commas.any() or has_whole or self.sheet.separator == ";":
+            raise DataError(
+                f"{self._first(commas if commas.any() else differing)}, where the "
+                f"{'comma' if commas.any() else 'point'} could mark decimals or thousands. "
+                "Say which is the decimal mark with --decimal ',' or --decimal '.'."
+            )
 
     def _booleans(self) -> pd.Series:
         values = self.lowered.to_pandas().map({"true": True, "false": False, "1": True, "0": False})
         return self._checked(values.astype(bool if values.notna().all() else "boolean"), "boolean")
 
-    def _dates(self, required: bool) -> pd.Series | None:
-        for pattern in (_ISO_DATE, _NAMED_DATE, _LOCAL_DATE):
-            if self._nearly_all(is_date := self._matches(pattern)):
-                break
-        else:
-            return (
-                self._checked(pd.Series(pd.NaT, range(len(is_date))), "date") if required else None
-            )
-        texts = self.values.to_pandas().where(is_date)
-        style = "mixed" if pattern == _NAMED_DATE else "ISO8601"
-        if pattern == _LOCAL_DATE:
-            parts = texts.str.extract(r"^(\d+)\D(\d+)\D(\d+)(.*)")
-            first_max, second_max = (parts[i].astype(float).max() for i in (0, 1))
-            if (first_max > 12) == (second_max > 12):
-                doubt = f"{self._first(is_date)}, and day and month cannot be told apart."
-                if required:
-                    raise DataError(f"{doubt} Write dates as 2024-12-31.")
-                self.sheet.notes.append(f"{doubt} It is kept as text; write dates as 2024-12-31.")
-                return None
-            month, day = (1, 0) if first_max > 12 else (0, 1)
-            texts = parts[2] + "-" + parts[month] + "-" + parts[day] + parts[3]
-        if self._matches("[ap]m$").any():
-            style = "mixed"
-        dates = pd.to_datetime(texts, errors="coerce", format=style, utc=True)
-        return self._checked(dates.dt.tz_localize(None), "date")
+    def _dates(self, order: DateOrder | None) -> pd.Series:
+        texts = self.values.to_pandas().where(self._matches(f"{dates.ISO}|{dates.NAMED}"))
+        if len(parts := self._local_dates):
+            if self.trained and self.trained.date_order:
+                self.record = self.trained
+            else:
+                is_year_first = order == "ymd" and (parts[2] <= 31).all()
+                order = order if is_year_first else self.shown_order or order
+                self.record = ColumnSpec("date", "", order, dates.first_year(parts))
+            if not self.record.date_order and (parts[0] != parts[1]).any():
+                raise DataError(
+                    f"{self._first(texts.index.isin(parts.index))}, and day and month cannot be "
+                    "told apart. "
+                    + ("Write" if self.kind else "Give --date-order dmy or mdy, or write")
+                    + " dates as 2024-12-31."
+                )
+            texts[parts.index] = dates.as_iso(parts, self.record)
+        style = "mixed" if self._matches(f"{dates.NAMED}|[ap]m$").any() else "ISO8601"
+        parsed = pd.to_datetime(texts, errors="coerce", format=style, utc=True)
+        return self._checked(parsed.dt.tz_localize(None), "date")
 
-    def _categories(self) -> pd.Series:
-        is_missing = self._is_in(MISSING | set(map(folded, self.missing)))
+    def categories(self, kept: frozenset[str] = frozenset()) -> pd.Series:
+        """The words in `kept` are categories, though they usually mark a gap."""
+        is_missing = self._is_in((MISSING - kept) | set(map(folded, self.missing)))
         categories = self.values.to_pandas().mask(is_missing).astype("category")
         spellings = categories.dropna().drop_duplicates().astype(str)
-        keys = spellings.str.lower().str.normalize("NFKC").str.rstrip(".")
-        if len(alike := spellings[keys.duplicated(keep=False)]):
-            first, second = alike[keys == keys[alike.index[0]]][:2]
-            self.sheet.notes.append(f"Column {self.name!r} holds both {first!r} and {second!r}.")
+        if spellings.str.lower().str.normalize("NFKC").str.rstrip(".").duplicated().any():
+            self.sheet.notes.append(
+                f"Column {self.name!r} has values that differ only in letter case or a final "
+                "full stop."
+            )
         return self._expand(categories)
 
     def _checked(self, distinct: pd.Series, kind: Kind) -> pd.Series:
         if (strays := self.present & distinct.isna().to_numpy()).any():
             raise DataError(
-                f"{self._first(strays)}, which is not a {kind} like the rest of the column. "
-                "Correct the cell, or use --missing, --categorical or --drop."
+                f"{self._first(strays)}, which is not a {kind} like the rest of the column"
+                + (f" ({self.record.date_order}). " if self.record else ". ")
+                + "Correct the cell, or use --missing, --categorical or --drop."
             )
         return self._expand(distinct)
 
@@ -219,8 +278,11 @@ class TextColumn:
     def _is_in(self, texts: frozenset[str]) -> Bools:
         return np.asarray(pc.is_in(self.lowered, pa.array(sorted(texts))), dtype=bool)
 
+    def _place(self, chosen: Bools) -> str:
+        return self.sheet.locate(self.sheet.frame.index[int(np.argmax(chosen[self.codes]))])
+
     def _first(self, chosen: Bools) -> str:
         """Say where the first of the chosen values stands."""
         row = int(np.argmax(chosen[self.codes]))
         value = self.values[self.codes[row]].as_py()[:60]
-        return f"{self.sheet.locate(self.sheet.frame.index[row])}: {self.name!r} is {value!r}"
+        return f"{self._place(chosen)}: {self.name!r} is {value!r}"

@@ -1,30 +1,30 @@
 """Where a table's target comes from: a column, another file, or the files' names."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featsift.errors import DataError, OptionError
-from featsift.tables.frames import Column, find_column
+from featsift.tables.frames import Column, find_column, folded
+from featsift.tables.reading.cells import TextColumn
 from featsift.tables.reading.filenames import STYLES, stem
 from featsift.tables.reading.formats import read_sheet
+from featsift.tables.reading.formats.genes import read_cls
+from featsift.tables.reading.numerals import MISSING
 from featsift.tables.reading.presets import Preset, load_preset
 from featsift.tables.reading.reshaping import matching_rows, respelled
 from featsift.tables.reading.sheets import FileOptions, Sheet
 from featsift.tables.reading.sources import find_files
+from featsift.tables.reading.spec import ReadSpec
 
 
-def label_by_file(
-    content: Sheet, files: list[Path], sizes: list[int], source: Mapping[str, Any]
-) -> str:
-    if source["filename_style"] == "preset":
-        preset = load_preset(source["preset"])
-        labels = [_preset_label(preset, file, source["labels"]) for file in files]
+def label_by_file(content: Sheet, files: list[Path], sizes: list[int], spec: ReadSpec) -> str:
+    if spec.preset:
+        preset = load_preset(spec.preset)
+        labels = [_preset_label(preset, file, str(spec.labels)) for file in files]
     else:
-        labels = list(map(STYLES[source["filename_style"]], files))
+        labels = list(map(STYLES[str(spec.filename_style)], files))
         content.notes.append(f"Labels from file names: {', '.join(dict.fromkeys(labels))}.")
     name = "label" if "label" not in content.frame else "label_from_filename"
     column = pd.Series(pd.Categorical(labels).repeat(sizes), content.frame.index, name=name)
@@ -42,12 +42,16 @@ def _preset_label(preset: Preset, file: Path, labels: str) -> str:
 
 
 def join_labels(
-    content: Sheet, source: Mapping[str, Any], target: Column | None, roles: list[Column | None]
-) -> tuple[str, str]:
-    """Add the target from the label file. Return the column of sample names, and the target."""
-    path = find_files(source["target_file"])[0]
+    content: Sheet, spec: ReadSpec, target: Column | None, roles: list[Column | None]
+) -> str:
+    """Add the target from the label file. Return its name."""
+    path = find_files(str(spec.target_file))[0]
+    if path.suffix.lower() == ".cls":
+        name = target if isinstance(target, str) else "label"
+        content.frame = content.frame.assign(**{name: read_cls(path, len(content.frame))})
+        return name
     hints = frozenset([target] if isinstance(target, str) else [])
-    sheet = read_sheet(path, FileOptions(sheet=source["target_sheet"], known_names=hints))
+    sheet = read_sheet(path, FileOptions(sheet=spec.target_sheet, known_names=hints))
     labels = sheet.frame.reset_index(drop=True)
     column, key, rows = matching_rows(content.frame, labels, path)
     others = labels.columns.drop(key)
@@ -61,20 +65,46 @@ def join_labels(
         joined, target = joined.rename(columns={target: "label"}), "label"
     kept = content.frame.drop(columns=joined.columns, errors="ignore")
     content.frame = pd.concat([kept, joined], axis=1)
-    return column, str(target)
+    content.excluded[column] = "names the sample"
+    return str(target)
 
 
-def grouped_target(content: Sheet, source: Mapping[str, Any]) -> pd.Series:
+def settle_missing_labels(content: Sheet, spec: ReadSpec, keep: bool) -> None:
+    """NA may be North America. Where it looks like a class, refuse it unless told to `keep` it."""
+    if spec.target not in content.text_columns():
+        return
+    column = TextColumn(content, str(spec.target), spec.missing)
+    if column.holds_numbers and not keep:
+        return
+    counts = pd.Series(column.counts).groupby(column.values.to_pylist()).sum()
+    words = counts.index.str.lower()
+    others = counts.index[~words.isin(MISSING)]
+    among_codes = others.str.fullmatch("[A-Z][A-Za-z]").sum() > len(others) / 2
+    is_doubtful = (counts >= max(3, 0.05 * counts.sum())) | (among_codes & (words == "na"))
+    is_word = words.isin({"na", "n/a", "nan", "null"}.difference(map(folded, spec.missing)))
+    if not len(doubtful := counts[is_doubtful & is_word]):
+        return
+    if not keep:
+        word = doubtful.index[0]
+        raise DataError(
+            f"The target {spec.target!r} is {word!r} in {doubtful.iloc[0]:,} rows, which could be "
+            f"a class or a gap. Drop those rows with --missing {word}, or keep the class with "
+            f"--categorical {spec.target}."
+        )
+    content.replace({column.name: column.categories(frozenset(map(folded, doubtful.index)))})
+
+
+def grouped_target(content: Sheet, spec: ReadSpec) -> pd.Series:
     """The target, in the preset's grouping. Rows of classes outside it leave the sheet."""
-    y = content.frame[source["target"]]
-    if not source.get("labels"):
+    y = content.frame[spec.target]
+    if not spec.labels:
         return y
-    classes = load_preset(source["preset"]).regroup(y, source["labels"])
+    classes = load_preset(str(spec.preset)).regroup(y, spec.labels)
     outside = classes.isna() & y.notna()
     if outside.any():
         content.frame = content.frame[~outside]
         content.notes.append(
-            f"Left out {outside.sum():,} rows whose labels are not in the {source['labels']} "
+            f"Left out {outside.sum():,} rows whose labels are not in the {spec.labels} "
             f"task: {', '.join(sorted(map(str, y[outside].unique())))}."
         )
     return classes[~outside]

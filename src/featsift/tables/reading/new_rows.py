@@ -1,42 +1,55 @@
 """Later files of a training table's layout: test rows, and rows to predict for."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from featsift.errors import DataError, OptionError
-from featsift.tables.frames import Kind, column_kinds
-from featsift.tables.reading.cells import type_columns
+from featsift.tables.frames import Kind, column_kinds, folded
+from featsift.tables.reading.cells import TextColumn, type_columns
 from featsift.tables.reading.filenames import stem
 from featsift.tables.reading.labelling import grouped_target, join_labels, label_by_file
 from featsift.tables.reading.presets import load_preset
 from featsift.tables.reading.reshaping import respelled
 from featsift.tables.reading.sheets import FileOptions, Sheet
 from featsift.tables.reading.sources import Paths, find_files, read_files
+from featsift.tables.reading.spec import ReadSpec
 from featsift.tables.table import Table
 
 
 def read_test(paths: Paths, like: Table) -> Table:
     """Read test rows with the options, column types and label spellings of a training table."""
-    source = {"target": str(like.y.name), **like.source}
-    files, target = find_files(paths), source["target"]
-    kinds = column_kinds(like.X)
-    content, sizes = _read_like(files, [*kinds, target], source)
-    if source.get("target_file") and target not in content.frame:
-        join_labels(content, source, target, [])
-    elif source.get("filename_style"):
-        label_by_file(content, files, sizes, source)
-    elif source.get("labels") and target not in content.frame:
-        preset = load_preset(source["preset"])
-        target = source["target"] = preset.label_column(content.frame.columns, source["labels"])
-    roles = {role: source[role] for role in ("group", "time") if source.get(role) in content.frame}
-    _select(content, list(dict.fromkeys([*kinds, target, *roles.values()])), files)
+    spec, files, kinds = like.source, find_files(paths), column_kinds(like.X)
+    target = spec.target or str(like.y.name)
+    spec = replace(spec, target=target)
+    has_words = like.task == "classification" and isinstance(like.y.iloc[0], str)
     as_trained: dict[str, Kind] = {target: "number"} if like.task == "regression" else {}
-    type_columns(content, _options(source), kinds | as_trained)
-    y, frame = grouped_target(content, source), content.frame
+    content, sizes = _read_like(
+        files, kinds | {target: "category" if has_words else "number"}, spec
+    )
+    if spec.target_file and target not in content.frame:
+        if spec.target_file.lower().endswith(".cls"):
+            raise DataError(f"{spec.target_file} labels only the training rows. Use --holdout.")
+        join_labels(content, spec, target, [])
+    elif spec.filename_style:
+        label_by_file(content, files, sizes, spec)
+    elif spec.preset and spec.labels and target not in content.frame:
+        target = load_preset(spec.preset).label_column(content.frame.columns, spec.labels)
+        spec = replace(spec, target=target)
+    roles = {"group": spec.group, "time": spec.time}
+    present = [name for name in roles.values() if name and name in content.frame]
+    _select(content, list(dict.fromkeys([*kinds, target, *present])), files, spec)
+    if has_words and target in content.text_columns():
+        classes = frozenset(map(folded, like.y.unique()))
+        content.replace({target: TextColumn(content, target, spec.missing).categories(classes)})
+    if spec.group in content.text_columns() and spec.group not in kinds:
+        as_trained[str(spec.group)] = "category"
+    _type_like(content, spec, kinds | as_trained)
+    y, frame = grouped_target(content, spec), content.frame
     groups, times = (frame.get(roles.get(role)) for role in ("group", "time"))
     return like.with_rows(
         frame[list(kinds)], y, name=stem(files[0]), groups=groups, times=times, notes=content.notes
@@ -44,65 +57,99 @@ def read_test(paths: Paths, like: Table) -> Table:
 
 
 def read_features(
-    paths: Paths, columns: Mapping[str, Kind], source: Mapping[str, Any]
+    paths: Paths, columns: Mapping[str, Kind], source: ReadSpec | Mapping[str, Any]
 ) -> pd.DataFrame:
     """Read the given columns, typed as in training, from files to predict for.
 
-    `columns` comes from `column_kinds`, and `source` is the training table's.
+    `columns` comes from `column_kinds`, and `source` is the training table's or its `to_json()`.
+    Every row of the files is a row of the result.
     """
+    spec = source if isinstance(source, ReadSpec) else ReadSpec.from_json(source)
     files = find_files(paths)
-    content, _ = _read_like(files, list(columns), source, nothing_else=True)
-    _select(content, list(columns), files)
-    type_columns(content, _options(source), columns)
+    content, _ = _read_like(files, columns, spec, to_predict=True)
+    _select(content, list(columns), files, spec)
+    _type_like(content, spec, columns)
     return content.frame.reset_index(drop=True)
 
 
-def _options(source: Mapping[str, Any]) -> FileOptions:
-    stored = {each.name: source[each.name] for each in fields(FileOptions) if each.name in source}
-    return replace(FileOptions(**stored), missing=tuple(source.get("missing", ())))
+def _type_like(content: Sheet, spec: ReadSpec, kinds: Mapping[str, Kind]) -> None:
+    """The decimal mark is the file's own, since another program may have saved it."""
+    is_alike = spec.found_separator is None or content.separator in (None, spec.found_separator)
+    if spec.columns is None and content.separator == "," and spec.separator != ",":
+        is_alike = False
+    usual = (spec.decimal if is_alike else None) or ("." if content.separator == "," else None)
+    if spec.columns is None and not usual:
+        # Nothing was recorded for a file with decimal points, so only a comma is in doubt.
+        has_commas = any(
+            content.frame[name].str.contains(",").any()
+            for name in content.text_columns()
+            if kinds.get(name) == "number"
+        )
+        usual = None if has_commas else "."
+    type_columns(content, replace(spec, decimal=None), kinds, usual)
 
 
 def _read_like(
-    files: list[Path], needed: list[str], source: Mapping[str, Any], nothing_else: bool = False
+    files: list[Path], kinds: Mapping[str, Kind], spec: ReadSpec, to_predict: bool = False
 ) -> tuple[Sheet, list[int]]:
     """Read files and give their columns the names they had in training."""
-    layout = source.get("layout", needed)
+    needed = list(kinds)
+    layout = list(spec.layout) or needed
     # This file may have been saved differently, so its own layout is judged afresh.
-    options = replace(_options(source), known_names=frozenset(layout), header=None, sheet=None)
-    if nothing_else and len(files) == 1 and not options.transpose:
-        options = replace(options, only=frozenset(needed))
-    if source.get("header") and not source.get("transpose"):
-        options = replace(options, header=True)
+    options = FileOptions(
+        encoding=spec.encoding,
+        separator=spec.separator,
+        header=True if spec.header and not spec.transpose else None,
+        transpose=spec.transpose,
+        missing=spec.missing,
+        known_names=frozenset(layout),
+        only=frozenset(needed if to_predict and len(files) == 1 and not spec.transpose else ()),
+        as_text=frozenset(name for name, kind in kinds.items() if kind == "category"),
+        every_row=to_predict and not spec.transpose,
+    )
     try:
-        content, sizes = read_files(files, replace(options, sheet=source.get("sheet")))
+        content, sizes = read_files(files, replace(options, sheet=spec.sheet))
+        options = replace(options, sheet=spec.sheet)
     except OptionError:  # This workbook has no sheet of the training sheet's name.
         content, sizes = read_files(files, options)
+    if content.is_sparse:
+        content.add_zeros(name for name in needed if re.fullmatch(r"x\d+", name))
     if content.has_header:
         content.frame.columns = respelled(content.frame.columns, [*layout, *needed])
-        if source.get("has_header", True) or content.frame.columns.isin(layout).any():
+        if spec.has_header or content.frame.columns.isin(layout).any():
             return content, sizes
         # A first row of text can pass for a header, but the training file had none.
         content, sizes = read_files(files, replace(options, header=False))
-    target, width = source.get("target"), content.frame.shape[1]
+    target, width = spec.target, content.frame.shape[1]
     unlabelled = [name for name in layout if name != target]
     layouts = [layout, unlabelled, [name for name in needed if name != target]]
-    if source.get("preset") and target in layout:
+    if spec.preset and target and target in layout:
         # Presets put what follows from the label, such as a difficulty, after it.
         layouts[1:2] = [layout[: layout.index(target) + extra] for extra in (1, 0)]
-    for names in layouts:
-        if len(names) == width:
-            content.frame.columns = pd.Index(names)
-            return content, sizes
+    last = content.frame.iloc[:, -1]
+    # A blank last column may be a feature with no values, or a trailing separator.
+    ends_blank = (last.isna() | (last == "")).all()
+    for n_columns in (width, width - 1) if ends_blank else (width,):
+        for names in layouts:
+            if len(names) == n_columns:
+                content.frame = content.frame.iloc[:, :n_columns].set_axis(names, axis=1)
+                return content, sizes
     raise DataError(
         f"{files[0]} has no header and {width} columns, but the training file had {len(layout)}. "
         "Give it the same columns, with or without the target, or add a header."
     )
 
 
-def _select(content: Sheet, names: list[str], files: list[Path]) -> None:
+def _select(content: Sheet, names: list[str], files: list[Path], spec: ReadSpec) -> None:
     if absent := [name for name in names if name not in content.frame.columns]:
         raise DataError(
             f"{files[0]} lacks the columns {absent[:20]}, which training used. It has "
             f"{content.frame.columns[:20].tolist()}."
         )
+    # Columns that the model does without may still prove the decimal mark.
+    spare = pd.Index(content.text_columns()).difference(names, sort=False)[:50]
+    marked = (name for name in spare if content.frame[name].str.contains(r"\d[.,]\d").any())
+    marks = {TextColumn(content, name, spec.missing).decimal_mark for name in marked} - {None}
+    if len(marks) == 1:
+        content.decimal = content.decimal or marks.pop()
     content.frame = content.frame[names]

@@ -1,6 +1,8 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsift.arrays import Bools, Floats
+from featsift.arrays import Floats
 
 # Missing in any column, in any letter case.
 MISSING = frozenset(
@@ -30,14 +32,49 @@ def looks_like_number(cell: str) -> bool:
     return _NUMBER_LIKE.fullmatch(cell) is not None
 
 
+def proven_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first bare number that can be read in only one way."""
+    marked = filter(_MARKED.search, cells)
+    return next(("," if "," in text else "." for text in marked if not _GROUPED.match(text)), None)
+
+
+def exact_integers(cells: pa.Array | pa.ChunkedArray) -> Any:
+    """Integers, or their digits, as an array that keeps every digit and gap; or else None."""
+    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        cells = pc.utf8_ltrim(cells, "+")
+    for arrow_type, nullable in ((pa.int64(), pd.Int64Dtype()), (pa.uint64(), pd.UInt64Dtype())):
+        with suppress(pa.ArrowInvalid):
+            whole = cells.cast(arrow_type)
+            return nullable.__from_arrow__(whole) if whole.null_count else whole.to_numpy(False)
+    return None
+
+
+def is_past_floats(numbers: Any) -> bool:
+    """Whether any is so large that a float cannot tell it from the next integer."""
+    sizes = np.abs(np.asarray(numbers, dtype=np.float64))
+    return bool(((sizes >= 2**53) & (sizes <= 2.0**64)).any())
+
+
+def to_frame(table: pa.Table, **options: Any) -> pd.DataFrame:
+    """`to_pandas`, which alone would round long integers that have gaps among them."""
+    long = {
+        position: exact_integers(column)
+        for position, column in enumerate(table.columns)
+        if column.null_count and pa.types.is_integer(column.type) and is_past_floats(column)
+    }
+    frame: pd.DataFrame = table.to_pandas(**options)
+    for position, values in long.items():
+        frame.isetitem(position, values)
+    return frame
+
+
 def plain_numbers(cells: pd.Series, missing: pa.Array) -> tuple[pd.Series, str | None] | None:
     """The quick way for a column of bare numbers: its values and decimal mark, or else None."""
     texts = pc.utf8_trim_whitespace(pa.array(cells))
     first = [text.lower() for text in texts[:200].to_pylist() if text]
     if first and not looks_like_number(first[0]) and first[0] not in missing.to_pylist():
         return None
-    marked = filter(_MARKED.search, first)
-    mark = next(("," if "," in text else "." for text in marked if not _GROUPED.match(text)), None)
+    mark = proven_mark(first)
     texts = pc.if_else(pc.is_in(pc.utf8_lower(texts), missing), None, texts)
     # Any mark but the one that the first cells prove needs a closer look.
     other = {None: "[.,]", ".": ",", ",": r"\."}[mark]
@@ -45,10 +82,10 @@ def plain_numbers(cells: pd.Series, missing: pa.Array) -> tuple[pd.Series, str |
         return None
     try:
         numbers = pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy(False)
-        if not mark and not texts.null_count and 2**53 <= np.abs(numbers).max() < 2**63:
-            numbers = texts.cast(pa.int64()).to_numpy()
     except pa.ArrowInvalid:
         return None
+    if not mark and is_past_floats(numbers) and (exact := exact_integers(texts)) is not None:
+        return pd.Series(exact, cells.index), None
     return integers_if_whole(pd.Series(numbers, cells.index)), mark
 
 
@@ -65,15 +102,27 @@ def parse_numbers(texts: pa.Array, decimal: str) -> Floats:
     return floats
 
 
-def bare_numbers(texts: pa.Array, present: Bools) -> pa.Array:
-    """Remove a unit that nearly every value carries, and turn (5) and 5- into -5."""
-    values = texts.filter(present)
-    for value in values[:3].to_pylist():
-        if found := re.search(r"[%$€£¥]|(?<=\d) [^\W\d]{1,8}$", value):
-            unit = rf" ?\Q{found[0]}\E" + ("$" if len(found[0]) > 1 else " ?")
-            if np.mean(pc.match_substring_regex(values, unit).to_numpy(False)) > 0.9:
-                texts = pc.replace_substring_regex(texts, unit, "")
-                break
+def unit_of(text: str) -> str:
+    found = re.search(r"[%$€£¥]|(?<=\d )[^\W\d]{1,8}$", text)
+    return found[0] if found else ""
+
+
+def common_unit(values: pa.Array) -> str:
+    """The unit that nearly every value carries, if any."""
+    for unit in filter(None, map(unit_of, values[:3].to_pylist())):
+        if np.mean(pc.match_substring_regex(values, _unit_pattern(unit)).to_numpy(False)) > 0.9:
+            return unit
+    return ""
+
+
+def _unit_pattern(unit: str) -> str:
+    return rf" ?\Q{unit}\E ?" if unit in "%$€£¥" else rf" \Q{unit}\E$"
+
+
+def bare_numbers(texts: pa.Array, unit: str) -> pa.Array:
+    """Remove the unit, and turn (5) and 5- into -5."""
+    if unit:
+        texts = pc.replace_substring_regex(texts, _unit_pattern(unit), "")
     return pc.replace_substring_regex(texts, r"^\(([\d., ]+)\)$|^([\d., ]+)-$", r"-\1\2")
 
 

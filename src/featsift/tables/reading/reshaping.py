@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from featsift.errors import DataError
 from featsift.tables.frames import as_frame, as_text, folded, split_plain, unique_names
-from featsift.tables.reading.numerals import looks_like_number
+from featsift.tables.reading.numerals import is_past_floats, looks_like_number, proven_mark
 from featsift.tables.reading.sheets import Sheet
 
 SAMPLE_COLUMN = "sample"
@@ -28,13 +29,21 @@ def transposed(sheet: Sheet) -> Sheet:
     if body.empty:
         raise DataError("--transpose found no columns of numbers to turn. Check the file.")
     numbers = body
+    is_text = body.columns.isin(texts)
     if len(split_plain(body)[1]):
         numbers = body.astype(object).apply(pd.to_numeric, errors="coerce")
+        # Without a proven decimal point, 1.234 is left for the typing of text to judge.
+        cells = body.loc[:, is_text].to_numpy(dtype=object, na_value="")
+        if not sheet.decimal and proven_mark(filter(looks_like_number, cells[:100].flat)) != ".":
+            numbers = numbers.mask(
+                body.astype(str).apply(lambda c: c.str.contains(".", regex=False)) & is_text
+            )
     turned = as_frame(numbers.to_numpy(dtype=np.float64, na_value=np.nan).T)
     if has_names:
         names = [as_text(name).strip() for name in frame.iloc[:, 0]]
         turned.columns = pd.Index(unique_names(names))
     result = Sheet(turned, lambda row: f"Sample {body.columns[row]!r}", has_names, notes=notes)
+    result.separator, result.decimal = sheet.separator, sheet.decimal
     # Rows with anything but plain numbers, such as the labels, are typed like any text column.
     wordy_rows = np.flatnonzero((numbers.isna() & body.notna()).any(axis=1))
     cells = body.iloc[wordy_rows].astype(str).to_numpy()
@@ -44,6 +53,7 @@ def transposed(sheet: Sheet) -> Sheet:
     if sheet.has_header and SAMPLE_COLUMN not in turned:
         samples = pd.Series(body.columns, name=SAMPLE_COLUMN, dtype="category")
         result.frame = pd.concat([samples, result.frame], axis=1)
+        result.excluded[SAMPLE_COLUMN] = "names the sample"
     return result
 
 
@@ -52,6 +62,10 @@ def stacked(sheets: Sequence[Sheet], paths: Sequence[Path]) -> Sheet:
     first = sheets[0]
     if len(sheets) == 1:
         return first
+    if all(sheet.is_sparse for sheet in sheets):
+        every = dict.fromkeys(name for sheet in sheets for name in sheet.frame.columns)
+        for sheet in sheets:
+            sheet.add_zeros(every)
     names = first.frame.columns
     for sheet, path in zip(sheets[1:], paths[1:], strict=True):
         by_position = sheet.frame.shape[1] == len(names) and not sheet.has_header
@@ -62,9 +76,16 @@ def stacked(sheets: Sequence[Sheet], paths: Sequence[Path]) -> Sheet:
                 "one of them. Files read together need one layout."
             )
     texts = {name for sheet in sheets for name in sheet.text_columns()}
+    # Long integers would become floats beside another file's gaps.
+    for sheet in sheets:
+        whole = sheet.frame.select_dtypes("integer")
+        if is_past_floats(whole.max().astype(float)):
+            texts |= {name for name in whole if is_past_floats(whole[name].dropna())}
     for sheet in sheets:
         others = texts.difference(sheet.text_columns())
-        sheet.replace({n: sheet.frame[n].map(as_text, "ignore").astype(str) for n in others})
+        sheet.replace(
+            {n: sheet.frame[n].astype(object).map(as_text, "ignore").astype(str) for n in others}
+        )
     starts = np.cumsum([0, *(len(sheet.frame) for sheet in sheets)])
 
     def locate(row: int) -> str:
@@ -75,11 +96,13 @@ def stacked(sheets: Sequence[Sheet], paths: Sequence[Path]) -> Sheet:
     row_labels = [sheet.frame.index for sheet in sheets]
     frame = pd.concat([sheet.frame for sheet in sheets], ignore_index=True)
     notes = list(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
-    whole = Sheet(frame, locate, first.has_header, first.target, notes)
+    marks = {sheet.decimal for sheet in sheets} - {None}
+    decimal = marks.pop() if len(marks) == 1 else None
+    joined = replace(first, frame=frame, locate=locate, notes=notes, decimal=decimal)
     # Categories that differ between the files come out of concat as text.
     categories = first.frame.select_dtypes("category").columns
-    whole.replace({name: frame[name].astype("category") for name in categories})
-    return whole
+    joined.replace({name: frame[name].astype("category") for name in categories})
+    return joined
 
 
 def respelled(names: pd.Index, wanted: Sequence[str]) -> pd.Index:

@@ -1,23 +1,30 @@
 """Files to a `Table`."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from featsift.arrays import Task
+from featsift.checks import one_of
 from featsift.errors import OptionError
 from featsift.tables.frames import Column, Kind, find_column
 from featsift.tables.reading.cells import type_columns
 from featsift.tables.reading.filenames import choose_style, stem
-from featsift.tables.reading.labelling import grouped_target, join_labels, label_by_file
+from featsift.tables.reading.labelling import (
+    grouped_target,
+    join_labels,
+    label_by_file,
+    settle_missing_labels,
+)
 from featsift.tables.reading.presets import NORMAL, load_preset
-from featsift.tables.reading.reshaping import SAMPLE_COLUMN
 from featsift.tables.reading.sheets import FileOptions
 from featsift.tables.reading.sources import FilePath, Paths, find_files, read_files
+from featsift.tables.reading.spec import DATE_ORDERS, DateOrder, ReadSpec
 from featsift.tables.table import Table, listed
+from featsift.tables.targets import LabelCase
 
 type Columns = Column | Iterable[Column]
 
@@ -45,11 +52,13 @@ def read_table(
     sheet: str | int | None = None,
     missing: str | Iterable[str] = (),
     categorical: Columns = (),
+    date_order: DateOrder | None = None,
+    label_case: LabelCase | None = None,
 ) -> Table:
     """Read one file, or several of one layout, as a `Table`.
 
-    CSV, TSV, Parquet, Excel, ARFF and MATLAB files are told apart by content. Columns are given by
-    name, in any letter case, or by position. docs/tables.md describes every option.
+    Formats are told apart by content. Columns are given by name, in any letter case, or by
+    position. docs/tables.md describes every format and option.
     """
     known = load_preset(preset) if preset else None
     if labels and not known:
@@ -58,6 +67,8 @@ def read_table(
         known.grouping(labels := labels or "binary")
     if decimal not in (None, ".", ","):
         raise OptionError(f"The decimal mark is '.' or ',', not {decimal!r}.")
+    if date_order is not None:
+        one_of("date_order", date_order, DATE_ORDERS)
     if label_from_filename and (target is not None or target_file):
         raise OptionError("--label-from-filename gives the target, so drop --target and its file.")
     files = find_files(paths)
@@ -66,34 +77,33 @@ def read_table(
     )
     named = [target, group, time, *listed(drop), *(known.names if known and header is None else ())]
     hints = frozenset(name for name in named if isinstance(name, str))
-    content, sizes = read_files(files, replace(options, known_names=hints))
+    codes = frozenset(each for each in listed(categorical) if isinstance(each, str | int))
+    content, sizes = read_files(files, replace(options, known_names=hints, as_text=codes))
     if known and not content.has_header:
         content.frame.columns = pd.Index(known.column_names(content.frame.shape[1]))
-    source: dict[str, Any] = {
-        **{
-            key: value
-            for key, value in asdict(options).items()
-            if key not in ("known_names", "only")
-        },
-        "missing": list(options.missing),
-        "layout": content.frame.columns.tolist(),
-        "has_header": content.has_header,
-        "preset": preset,
-        "files": [str(file) for file in (*files, *listed(target_file or ()))],
-        "labels": labels,
-    }
-    excluded = {}
-    if transpose and SAMPLE_COLUMN in content.frame.columns[:1]:
-        excluded[SAMPLE_COLUMN] = "names the sample"
-
+    spec = ReadSpec(
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        sheet=sheet,
+        transpose=transpose,
+        missing=options.missing,
+        date_order=date_order,
+        preset=preset,
+        labels=labels,
+        files=tuple(map(str, (*files, *listed(target_file or ())))),
+        layout=tuple(content.frame.columns.tolist()),
+        has_header=content.has_header,
+        found_separator=content.separator,
+        decimal=decimal,
+    )
     if target_file or target_sheet is not None:
         label_path = Path(target_file or files[0]).expanduser().resolve()
-        source |= {"target_file": str(label_path), "target_sheet": target_sheet}
-        key, target = join_labels(content, source, target, [group, time])
-        excluded[key] = "names the sample"
+        spec = replace(spec, target_file=str(label_path), target_sheet=target_sheet)
+        target = join_labels(content, spec, target, [group, time])
     elif label_from_filename or (known and not known.target and target is None):
-        source["filename_style"] = "preset" if known else choose_style(files)
-        target = label_by_file(content, files, sizes, source)
+        spec = replace(spec, filename_style="preset" if known else choose_style(files))
+        target = label_by_file(content, files, sizes, spec)
     names = content.frame.columns
     if target is None:
         target = known.label_column(names, labels or "binary") if known else content.target
@@ -113,7 +123,7 @@ def read_table(
         raise OptionError(f"{target!r} is the target, so it cannot be dropped or split by.")
     if both := sorted(set(dropped) & set(allowed)):
         raise OptionError(f"{both} are given to both --drop and --allow. Choose one.")
-    excluded |= known.dropped(names) if known else {}
+    excluded = content.excluded | (known.dropped(names) if known else {})
     excluded = {name: why for name, why in excluded.items() if name not in (target, *allowed)}
     excluded |= dict.fromkeys(dropped, "dropped on request")
 
@@ -122,9 +132,10 @@ def read_table(
     kinds: dict[str, Kind] = {name: "category" for name in as_categories if name in content.frame}
     if group in content.text_columns() and group not in allowed:
         kinds[str(group)] = "category"
-    source["decimal"] = type_columns(content, options, kinds)
-    source |= {"target": target, "group": group, "time": time}
-    y = grouped_target(content, source)
+    spec = replace(spec, target=target, group=group, time=time)
+    settle_missing_labels(content, spec, keep=target in as_categories)
+    spec = type_columns(content, spec, kinds)
+    y = grouped_target(content, spec)
     normal = NORMAL if labels == "binary" else known.normal_class(y) if known else None
     if positive is None and normal is not None and y.nunique() == 2:
         positive = y[y != normal].dropna().tolist()[0]
@@ -140,5 +151,6 @@ def read_table(
         excluded=excluded,
         allowed=[name for name in allowed if name != target],
         notes=content.notes,
-        source=source,
+        source=spec,
+        label_case=label_case,
     )

@@ -1,7 +1,10 @@
 """One file of any format as a `Sheet`. The format is told by content, not by name."""
 
+import pkgutil
 import zipfile
 from compression import lzma, zlib, zstd
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +12,14 @@ import pyarrow as pa
 
 from featsift.arrays import Bools
 from featsift.errors import DataError
-from featsift.tables.reading.formats.arff import is_arff, read_arff
-from featsift.tables.reading.formats.delimited import read_delimited
-from featsift.tables.reading.formats.matlab import read_matlab
-from featsift.tables.reading.formats.parquet import read_parquet
+from featsift.tables.reading.formats import delimited, parquet
 from featsift.tables.reading.formats.streams import read_head
-from featsift.tables.reading.formats.workbooks import is_workbook, read_workbook
 from featsift.tables.reading.numerals import integers_if_whole
 from featsift.tables.reading.reshaping import transposed
-from featsift.tables.reading.sheets import FileOptions, Sheet
+from featsift.tables.reading.sheets import FileOptions, Format, Sheet
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".arff", ".xlsx", ".xls", ".ods", ".mat"}
+# These name much else too, so they count only in a folder without surer ones.
+_VAGUE_SUFFIXES = ({".txt", ".data"}, {".dat"}, {".log", ".labeled"})
 _DAMAGE = (
     EOFError,
     zlib.error,
@@ -31,15 +31,25 @@ _DAMAGE = (
 _TOTALS = ("total", "totals", "total:", "grand total", "sum")
 
 
+@cache
+def formats() -> list[Format]:
+    """Binary formats first, and last the delimited one, which takes any text."""
+    modules = (import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__))
+    found = [module.FORMAT for module in modules if hasattr(module, "FORMAT")]
+    return sorted(found, key=lambda each: (not each.is_binary, each is delimited.FORMAT))
+
+
 def list_files(path: Path) -> list[Path]:
     """The tables that a path stands for. A folder of Parquet parts is one table."""
     if not path.exists():
         raise DataError(f"There is no file {path}. Check the path.")
     if not path.is_dir() or _files_in(path, {".parquet"}):
         return [path]
-    if files := _files_in(path, _TABLE_SUFFIXES) or _files_in(path, {".txt", ".data"}):
-        return files
-    raise DataError(f"The folder {path} holds no CSV, TSV, Parquet, Excel, ARFF or MATLAB files.")
+    for suffixes in ({suffix for each in formats() for suffix in each.suffixes}, *_VAGUE_SUFFIXES):
+        if files := _files_in(path, suffixes):
+            return files
+    names = ", ".join(each.name for each in formats())
+    raise DataError(f"The folder {path} holds no files of these formats: {names}.")
 
 
 def read_sheet(path: Path, options: FileOptions) -> Sheet:
@@ -58,26 +68,18 @@ def read_sheet(path: Path, options: FileOptions) -> Sheet:
 
 def _read_format(path: Path, options: FileOptions) -> Sheet:
     if path.is_dir():
-        return _oriented(read_parquet(path, _files_in(path, {".parquet"}), options.only), options)
+        sheet = parquet.read_parts(path, _files_in(path, {".parquet"}), options)
+        return transposed(sheet) if options.transpose else sheet
     if not path.is_file():
         raise DataError(f"{path} is a pipe or a device. Save its content to a file first.")
     with path.open("rb") as file:
         magic = file.read(16)
-    if magic.startswith(b"MATLAB ") and b"MAT-" in magic:
-        return read_matlab(path, options)
-    if magic.startswith(b"PAR1") and magic[4:5] < b" ":
-        sheet = read_parquet(path, [path], options.only)
-    elif is_workbook(path, magic):
-        sheet = _trimmed(read_workbook(path, options))
-    elif ".arff" in path.name.lower() or is_arff(read_head(path)):
-        sheet = read_arff(path, options)
-    else:
-        sheet = _trimmed(read_delimited(path, options))
-    return _oriented(sheet, options)
-
-
-def _oriented(sheet: Sheet, options: FileOptions) -> Sheet:
-    return transposed(sheet) if options.transpose else sheet
+    head = cache(lambda: read_head(path))
+    found = next(f for f in formats() if f.recognises(path, magic if f.is_binary else head()))
+    sheet = found.read(path, options)
+    if found.is_freehand and not options.every_row:
+        sheet = _trimmed(sheet)
+    return transposed(sheet) if options.transpose and not found.orients else sheet
 
 
 def _trimmed(sheet: Sheet) -> Sheet:
@@ -104,7 +106,7 @@ def _trimmed(sheet: Sheet) -> Sheet:
     for name in frame.columns[:2].intersection(texts) if len(frame) > 2 else ():
         label = frame[name].iloc[-1]
         if label.strip().lower() in _TOTALS and (frame[name] == label).sum() == 1:
-            sheet.notes.append(f"Left out the last row, {label!r}, as a row of totals.")
+            sheet.notes.append("Left out the last row, as a row of totals.")
             frame = frame.iloc[:-1]
     sheet.frame = frame
     return sheet

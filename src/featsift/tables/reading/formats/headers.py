@@ -39,11 +39,18 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
 
 
 def find_start(rows: Sequence[Row], options: FileOptions) -> Start:
-    """Judge the first rows of a file, none of them blank."""
+    """Judge the first rows of a file, which are blank only among rows to predict for."""
     width = usual_width(rows)[0]
     n_filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    first = next((i for i, row in enumerate(rows) if not _is_title(row, n_filled[i], width)), 0)
-    header = None if options.header is False else _find_header(rows, n_filled, first, options)
+    titles = [_is_title(row, n, width) for row, n in zip(rows, n_filled, strict=True)]
+    first = titles.index(False) if False in titles else 0
+    header = None
+    if options.header is not False:
+        header = _known_header(rows, n_filled, options) if options.every_row else None
+        header = _find_header(rows, n_filled, first, options) if header is None else header
+    if options.every_row and (header is None or not n_filled[header]):
+        header = None
+        first = next((i for i in range(first) if len(rows[i]) == width), first)
     if header is None:
         return Start(first, [""] * width, False, first)
     names = [clean_text(cell) for cell in rows[header]]
@@ -72,6 +79,15 @@ def _is_title(row: Row, n_filled: int, width: int) -> bool:
         and not looks_like_number(text)
         and (len(row) < width or width > 2)
     )
+
+
+def _known_header(rows: Sequence[Row], n_filled: list[int], options: FileOptions) -> int | None:
+    """The row with the training file's names, which leaves nothing to judge by the rows below."""
+    known = {folded(name) for name in options.known_names if not looks_like_number(name)}
+    counts = [len(known.intersection(map(folded, row))) for row in rows[:10]]
+    best = counts.index(max(counts))
+    enough = min(n_filled[best], len(options.only or known))
+    return best if counts[best] and 2 * counts[best] > enough else None
 
 
 def _find_header(

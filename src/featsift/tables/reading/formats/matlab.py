@@ -8,7 +8,7 @@ import pandas as pd
 from featsift.errors import DataError
 from featsift.tables.frames import as_frame
 from featsift.tables.limits import check_size
-from featsift.tables.reading.sheets import FileOptions, Sheet
+from featsift.tables.reading.sheets import FileOptions, Format, Sheet
 
 
 def read_matlab(path: Path, options: FileOptions) -> Sheet:
@@ -46,3 +46,10 @@ def read_matlab(path: Path, options: FileOptions) -> Sheet:
             labels = [cell.item() if np.size(cell) == 1 else None for cell in labels]
         frame = pd.concat([frame, pd.Series(labels, name="Y")], axis=1)
     return Sheet(frame, lambda row: f"{path}, row {row + 1}", target="Y" if Y else None)
+
+
+def _is_matlab(path: Path, magic: bytes) -> bool:
+    return magic.startswith(b"MATLAB ") and b"MAT-" in magic
+
+
+FORMAT = Format("MATLAB", (".mat",), _is_matlab, read_matlab, is_binary=True, orients=True)

@@ -13,7 +13,7 @@ from featsift.tables.frames import as_text, folded
 from featsift.tables.limits import check_size
 from featsift.tables.reading.formats.headers import SAMPLE_ROWS, column_names, find_start
 from featsift.tables.reading.numerals import integers_if_whole
-from featsift.tables.reading.sheets import FileOptions, Sheet
+from featsift.tables.reading.sheets import FileOptions, Format, Sheet
 
 
 def is_workbook(path: Path, magic: bytes) -> bool:
@@ -24,14 +24,21 @@ def is_workbook(path: Path, magic: bytes) -> bool:
 
 
 def read_workbook(path: Path, options: FileOptions) -> Sheet:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             titles = workbook.sheet_names
             if not titles:
                 raise DataError(f"The workbook {path} has no sheets. It may be damaged.")
-            wanted = titles if options.sheet is None else [_find_sheet(titles, options.sheet)]
+            shown = [
+                each.name
+                for each in workbook.sheets_metadata
+                if each.visible == SheetVisibleEnum.Visible
+            ]
+            wanted = (
+                (shown or titles) if options.sheet is None else [_find_sheet(titles, options.sheet)]
+            )
             # A cover or a page of notes often comes first, so take the sheet with most cells.
             pages = (workbook.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
             page = max(pages, key=lambda each: each.height * each.width)
@@ -43,13 +50,15 @@ def read_workbook(path: Path, options: FileOptions) -> Sheet:
     rows = {number: row for number, row in enumerate(cells, top) if any(c != "" for c in row)}
     if not rows:
         raise DataError(f"Sheet {page.name!r} of {path} is empty.")
+    if options.every_row:
+        rows = dict(enumerate(cells[min(rows) - top :], min(rows)))
     numbers, values = list(rows), list(rows.values())
     start = find_start([list(map(as_text, row)) for row in values[:SAMPLE_ROWS]], options)
     names = column_names(start.names)
     columns = pd.DataFrame(values[start.first_row :], columns=names, dtype=object).to_numpy().T
     notes = start.notes()
     if len(wanted) > 1:
-        notes.append(f"Read the largest sheet, {page.name!r}, of {titles}; --sheet names another.")
+        notes.append(f"Read the largest sheet, {page.name!r}, of {wanted}; --sheet names another.")
     return Sheet(
         pd.DataFrame(dict(zip(names, map(_numbers_or_text, columns), strict=True))),
         lambda row: f"{path}, sheet {page.name!r}, row {numbers[start.first_row + row]}",
@@ -72,3 +81,8 @@ def _numbers_or_text(cells: Array) -> Any:
     if not set(map(type, cells[filled])) <= {int, float}:
         return pd.array(list(map(as_text, cells)), dtype="str")
     return integers_if_whole(np.where(filled, cells, np.nan).astype(float))
+
+
+FORMAT = Format(
+    "Excel", (".xlsx", ".xls", ".ods"), is_workbook, read_workbook, is_binary=True, is_freehand=True
+)
