@@ -252,7 +252,8 @@ def test_keel(write):
 
 
 def test_arff_with_tabs_and_a_date_format(write):
-    head = "@attribute d date \"dd/MM/yyyy 'at' HH:mm\"\n@attribute x real\n@attribute y {a,b}\n@data\n"
+    head = "@attribute d date \"dd/MM/yyyy 'at' HH:mm\"\n"
+    head += "@attribute x real\n@attribute y {a,b}\n@data\n"
     table = read_table(write("t.arff", head + "'01/02/2024 at 13:05'\t1.5\ta\n?\t2\tb\n"))
     assert table.X["d"].tolist() == [pd.Timestamp("2024-02-01 13:05"), pd.NaT]
     assert table.X["x"].tolist() == [1.5, 2]

@@ -152,3 +152,10 @@ def test_an_exported_table_reads_back_as_itself(write):
 @given(st.lists(st.text("'=+- \ta1", max_size=4), min_size=10))
 def test_the_guard_can_always_be_removed(texts):
     assert unguarded(guarded(pd.Series(texts, dtype=str))).tolist() == texts
+
+
+@pytest.mark.parametrize("text", ["r,,a\np,1,a\n", "x1,x0\n,r\n1,p\n"])
+def test_no_row_passes_for_a_header_that_training_lacked(write, text):
+    table = read_table(write("train.csv", "p,1,a\nq,2,b\n"), -1)
+    frame = read_features(write("new.csv", text), {"x1": "number"}, table.source)
+    assert values(frame["x1"]) == [None, 1]

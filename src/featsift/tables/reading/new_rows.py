@@ -107,6 +107,9 @@ def _read_like(
         as_text=frozenset(name for name, kind in kinds.items() if kind == "category"),
         every_row=to_predict and not spec.transpose,
     )
+    if options.every_row and not spec.has_header:
+        # Only the training names themselves can then make the first row a header.
+        options = replace(options, header=False)
     try:
         content, sizes = read_files(files, replace(options, sheet=spec.sheet))
         options = replace(options, sheet=spec.sheet)

@@ -44,10 +44,9 @@ def find_start(rows: Sequence[Row], options: FileOptions) -> Start:
     n_filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     titles = [_is_title(row, n, width) for row, n in zip(rows, n_filled, strict=True)]
     first = titles.index(False) if False in titles else 0
-    header = None
-    if options.header is not False:
-        header = _known_header(rows, n_filled, options) if options.every_row else None
-        header = _find_header(rows, n_filled, first, options) if header is None else header
+    header = _known_header(rows, n_filled, options) if options.every_row else None
+    if header is None and options.header is not False:
+        header = _find_header(rows, n_filled, first, options)
     if options.every_row and (header is None or not n_filled[header]):
         header = None
         first = next((i for i in range(first) if len(rows[i]) == width), first)
