@@ -15,9 +15,9 @@ from common import load, seconds, show
 from sklearn.feature_selection import f_classif
 from sklearn.model_selection import train_test_split
 
+from featsift._core.devices import jax_device
 from featsift.classifiers import CLASSIFIERS
 from featsift.classifiers.base import Rows
-from featsift.classifiers.devices import jax_device
 from featsift.classifiers.networks import quantization_report
 from featsift.classifiers.networks.backend import keras
 from featsift.classifiers.networks.inputs import N_BINS, to_bins

@@ -13,20 +13,21 @@ from distributed import LocalCluster
 
 from featsift import Evaluator
 from featsift.evaluation.dataset import Dataset
-from featsift.runs.folder import RunFolder
-from featsift.selectors.engine import select
-from featsift.selectors.options import Options
+from featsift.runs.storage.folder import RunFolder
+from featsift.search.engine import select
+from featsift.search.options import Options
+from featsift.search.plan import Plan, checked
 
 
 def recording():
     data = Dataset.of(load("Sonar"))
-    options = Options(method="grey-wolf", estimator="knn", budget=3000)
+    plan = Plan.of(data, checked(Options("grey-wolf", estimator="knn", budget=3000)))
 
     def recorded():
         with tempfile.TemporaryDirectory() as folder, RunFolder(folder).claim({}) as archive:
-            select(data, options, archive)
+            select(data, plan, archive)
 
-    bare, stored = seconds(lambda: select(data, options), 9), seconds(recorded, 9)
+    bare, stored = seconds(lambda: select(data, plan), 9), seconds(recorded, 9)
     row = {"bare s": bare, "recorded s": stored, "overhead %": 100 * (stored / bare - 1)}
     show("Recording 3,000 knn evaluations on Sonar (target: under 10%)", [row])
 

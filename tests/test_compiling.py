@@ -4,14 +4,14 @@ import sys
 import pytest
 
 INNER = """
-from featsift.compiling import kernel
+from featsift._core.compiling import kernel
 
 @kernel(inner=True)
 def inner():
     return {}
 """
 OUTER = """
-from featsift.compiling import kernel
+from featsift._core.compiling import kernel
 from inner import inner
 
 @kernel()

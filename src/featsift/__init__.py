@@ -3,13 +3,13 @@
 from importlib.metadata import version as _version
 from typing import Any
 
-from featsift.registry import lazy_names as _lazy_names
+from featsift._core.registry import lazy_names as _lazy_names
 
 # Imported on first use, so that `featsift --help` loads no numerical library.
 _HOMES = {
     "Choice": "search_spaces",
     "Evaluator": "evaluation.evaluator",
-    "FeatureSelector": "runs.feature_selector",
+    "FeatureSelector": "selectors.feature_selector",
     "Float": "search_spaces",
     "Int": "search_spaces",
     "Result": "runs.result",
@@ -18,7 +18,7 @@ _HOMES = {
     "Table": "tables",
     "audit": "tables",
     "compare": "runs.comparison",
-    "load_model": "runs.model_files",
+    "load_model": "runs.storage.model_files",
     "open_run": "runs.result",
     "rank": "selectors.ranking",
     "read_table": "tables",

@@ -11,9 +11,9 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, train_test_split
 
 from featsift.classifiers import ANFISClassifier
-from featsift.classifiers.anfis_inputs import Inputs, to_inputs
-from featsift.classifiers.anfis_learning import hybrid_learning, initial_premises
-from featsift.classifiers.anfis_system import Examples, Solver, firing, outputs, premise_gradients
+from featsift.classifiers.anfis.inputs import Inputs, to_inputs
+from featsift.classifiers.anfis.learning import hybrid_learning, initial_premises
+from featsift.classifiers.anfis.system import Examples, Solver, firing, outputs, premise_gradients
 from featsift.classifiers.base import Rows
 from featsift.errors import OptionError
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from featsift.classifiers.neighbours import NeighbourIndex
+from featsift.classifiers.knn.neighbours import NeighbourIndex
 
 COLUMN_KINDS = {
     "smooth": lambda rng, n: rng.random(n),

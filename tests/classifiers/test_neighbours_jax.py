@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.model_selection import KFold
 
+from featsift._core.devices import jax_device
 from featsift.classifiers import KNNClassifier
 from featsift.classifiers.base import Rows
-from featsift.classifiers.devices import jax_device
 from featsift.errors import OptionError
 
 jax = pytest.importorskip("jax")
-neighbours_jax = pytest.importorskip("featsift.classifiers.neighbours_jax")
+neighbours_jax = pytest.importorskip("featsift.classifiers.knn.neighbours_jax")
 
 HAS_GPU = any(device.platform == "gpu" for device in jax.devices())
 DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.skipif(not HAS_GPU, reason="no GPU"))]
@@ -65,7 +65,7 @@ def test_an_unknown_device_is_refused():
 
 def test_knn_predicts_the_same_through_jax(monkeypatch):
     monkeypatch.setattr(
-        "featsift.classifiers.neighbours_jax.jax_device", lambda _: jax_device("cpu")
+        "featsift.classifiers.knn.neighbours_jax.jax_device", lambda _: jax_device("cpu")
     )
     rng = np.random.default_rng(0)
     X, y = rng.integers(4, size=(120, 6)).astype(float), rng.integers(3, size=120)

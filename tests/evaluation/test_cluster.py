@@ -95,7 +95,7 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, tmp_path):
 
 def test_losing_every_worker_is_an_error_and_the_run_resumes(cluster, tmp_path, monkeypatch):
     address = cluster.with_workers(1)
-    monkeypatch.setattr("featsift.evaluation.cluster.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("featsift.evaluation.workers.cluster.PATIENCE_SECONDS", 2)
     (fuse := tmp_path / "fuse").touch()
     options = {"method": "grid", "estimator": Deadly(str(fuse)), "directory": tmp_path / "run"}
     with pytest.raises(SearchError, match="no workers left"):

@@ -7,10 +7,10 @@ import pytest
 from sklearn import metrics as sk
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from featsift.evaluation.curves import curve_areas
 from featsift.evaluation.held_out import HeldOut
-from featsift.evaluation.metrics import METRICS, Predictions, Truth
-from featsift.evaluation.scoring import Scoring
+from featsift.evaluation.metrics.curves import curve_areas
+from featsift.evaluation.metrics.formulas import METRICS, Predictions, Truth
+from featsift.evaluation.metrics.scoring import Scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -121,7 +121,7 @@ def held_out(hits, units=None):
 
 
 def accuracy_interval(held):
-    return held.intervals(Scoring("accuracy", "accuracy"))["accuracy"]
+    return held.intervals(Scoring("accuracy", METRICS["accuracy"]))["accuracy"]
 
 
 def test_intervals_match_the_binomial_and_count_units_not_rows():

@@ -9,14 +9,14 @@ from click.testing import CliRunner
 from sklearn.metrics import accuracy_score
 
 from featsift import Table, open_run, read_table
+from featsift._core.registry import load_object
 from featsift.cli.main import main
 from featsift.errors import DataError, LeakError, OptionError, RunFolderError
 from featsift.recipes import RECIPES, run_recipe
-from featsift.recipes.id_soda import _heads
 from featsift.recipes.loading import load
-from featsift.recipes.mfsfl import MFSFL
-from featsift.recipes.report import write_report
-from featsift.registry import load_object
+from featsift.recipes.systems.id_soda import _heads
+from featsift.recipes.systems.mfsfl import MFSFL
+from featsift.reports import write_report
 from featsift.tables.reading.presets import load_preset
 
 pytest.importorskip("jax")
@@ -81,7 +81,7 @@ def test_the_report_is_rebuilt_from_the_folder(results, name):
     path = results[name].directory / "report.html"
     page = path.read_text(encoding="utf-8")
     path.unlink()
-    assert write_report(path.parent).read_text(encoding="utf-8") == page
+    assert write_report(open_run(path.parent)).read_text(encoding="utf-8") == page
     assert f"{100 * results[name].holdout['accuracy']:.2f}%" in page
     assert "<b>hum" not in page
     plot = {"fuzzy-cnn": "Topology", "id-soda": "Living nodes", "fog": "Accuracy by round"}
@@ -136,8 +136,8 @@ def test_test_rows_change_nothing_that_is_fitted(name):
 def test_an_unfinished_run_resumes_without_training(results, file, monkeypatch, name):
     before = results[name]
     (before.directory / "result.json").unlink()
-    monkeypatch.setattr("featsift.recipes.trial.fit_model", None)
-    monkeypatch.setattr("featsift.recipes.fog.federate", None)
+    monkeypatch.setattr("featsift.recipes.fold.fit_model", None)
+    monkeypatch.setattr("featsift.recipes.systems.fog.federate", None)
     after = run(name, file, target="label", directory=before.directory)
     assert after.replayed == after.evaluations == before.evaluations
     assert after.models == before.models

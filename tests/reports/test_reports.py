@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from featsift.cli.main import main
 from featsift.errors import OptionError
 from featsift.reports import plot, plots, terminal, to_latex, to_markdown, write_report, write_table
-from featsift.reports.comparison_figures import level_groups
+from featsift.reports.comparison.figures import level_groups
 from featsift.reports.page import safe_text
 from featsift.runs.comparison import Comparison
 
@@ -92,7 +92,9 @@ def test_labels_stay_text_in_the_terminal(run, odd_names, capsys):
 
 def test_labels_stay_text_in_a_spreadsheet(run, tmp_path):
     summary = run("one table").summary
-    result = Comparison(summary | {"methods": {"=1+1": summary["methods"]["all"]}}, {})
+    result = Comparison(
+        "comparison", summary | {"methods": {"=1+1": summary["methods"]["all"]}}, {}
+    )
     assert pd.read_csv(write_table(result, tmp_path / "table.csv")).method.tolist() == ["'=1+1"]
 
 

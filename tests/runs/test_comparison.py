@@ -14,8 +14,9 @@ from sklearn.preprocessing import MinMaxScaler
 from featsift import Int, SearchSpace, Table, compare
 from featsift.cli.main import main
 from featsift.errors import OptionError, RunFolderError, SearchError
-from featsift.runs.comparison import open_comparison, split_methods
-from featsift.selectors.options import as_method
+from featsift.runs.comparison import open_comparison
+from featsift.runs.comparison.comparing import split_methods
+from featsift.search.methods import as_method
 
 QUICK = {"budget": 8, "repeats": 1, "folds": 3, "n_jobs": 1}
 SEEN = []

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from featsift import Table, compare
-from featsift.runs import significance
-from featsift.runs.comparison_verdict import verdict
-from featsift.selectors.options import as_method
+from featsift.runs.comparison import significance
+from featsift.runs.comparison.verdict import verdict
+from featsift.search.methods import as_method
 
 
 def test_without_overlap_the_corrected_test_is_the_paired_t_test():

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from featsift import Float, Int, SearchSpace, load_model, open_run
 from featsift.errors import OptionError
-from featsift.evaluation.job import Job
+from featsift.evaluation.workers.scorer import FoldScorer
 from featsift.optimizers import OPTIMIZERS
 from featsift.selectors import SELECTORS
 
@@ -20,7 +20,9 @@ COSTS = {"colour": 3, "size": 2, "town": 1, "flag": 1, "count": 1, "day": 4}
 
 @pytest.mark.parametrize("method", [*SELECTORS, *OPTIMIZERS])
 def test_every_method_obeys_every_constraint_on_the_fast_path(method, monkeypatch):
-    monkeypatch.setattr(Job, "_fit_and_score", lambda *_: pytest.fail("knn left its fast path"))
+    monkeypatch.setattr(
+        FoldScorer, "_fit_and_score", lambda *_: pytest.fail("knn left its fast path")
+    )
     space = SearchSpace(
         min_features=2, max_features=4, keep=["town"], exclude=["colour"], costs=COSTS, max_cost=7,
         groups=[["flag", "count"]], params={"n_neighbors": Int(3, 9, step=2), "p": 1},
@@ -51,7 +53,7 @@ def test_every_method_takes_a_numeric_target(method):
 
 
 def test_a_grid_visits_each_point_once_even_past_the_default_budget(monkeypatch):
-    monkeypatch.setattr("featsift.selectors.engine.default_budget", lambda *_: 10)
+    monkeypatch.setattr("featsift.search.engine.default_budget", lambda *_: 10)
     X, y = planted(n_columns=5)
     space = SearchSpace(max_features=2, params={"n_neighbors": [1, 7], "p": [1, 2]})
     history = run(X, y, "grid", space=space, budget=None).history

@@ -124,7 +124,7 @@ def test_the_fitness_has_no_unit(scoring):
         ({"space": SearchSpace(max_features=3)}, "Give it once"),
         ({"space": SearchSpace(params={"var_smoothin": 1})}, "Did you mean 'var_smoothing'"),
         ({"tune": "tpe"}, "nothing to tune"),
-        ({"tune": "hgso"}, "Unknown tuner"),
+        ({"tune": "mrmr"}, "Unknown tuner"),
         ({"size_weight": 1}, "size_weight"),
         ({"task": "regresion"}, "Did you mean 'regression'"),
         (

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fixtures.samples import SIGNAL, mixed, numeric, planted, run
+from fixtures.samples import SIGNAL, mixed, numeric, planted, run, split_of
 from sklearn import metrics
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -11,11 +11,10 @@ from sklearn.naive_bayes import GaussianNB
 from featsift import Int, SearchSpace, Study, Table
 from featsift.classifiers import KNNClassifier
 from featsift.errors import DataError, LeakError
-from featsift.runs.protocol import Protocol
 
 
 def held_rows(table):
-    return Protocol.plan(table, None, 0.25, None, 0).held_rows
+    return split_of(table, 0.25).held_rows
 
 
 def assert_same_choices(first, second, X):
@@ -118,7 +117,7 @@ def test_small_tables_are_nested_and_each_fold_is_a_study_of_its_own(make):
         "search_rows": 120,
         "held_out_rows": 120,
     }
-    parts = Protocol.plan(table, None, None, None, 0).parts
+    parts = split_of(table, None).parts
     folds = [Study("anova", **options).run(table.take(a), table.take(b)) for a, b in parts]
     assert [fold["features"] for fold in result.nested["folds"]] == [
         fold.features for fold in folds

@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from fixtures.samples import OwnModel, mixed, numeric, planted, run
+from fixtures.samples import OwnModel, mixed, numeric, planted, run, split_of
 from sklearn import calibration, ensemble, linear_model, neighbors, preprocessing, svm
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
@@ -21,15 +21,14 @@ from sklearn.utils import get_tags
 
 from featsift import SearchSpace, Table, classifiers, load_model, open_run, read_table
 from featsift.errors import DataError, OptionError, RunFolderError, UntrustedModelError
-from featsift.runs.model_files import save_model
-from featsift.runs.protocol import Protocol
+from featsift.runs.storage.model_files import save_model
 
 
 def exported(X, y, folder, trust=False, **options):
     """Run a study, and check its reloaded export against the reported score."""
     result = run(X, y, directory=folder / "run", **{"budget": 4} | options)
     model = load_model(open_run(folder / "run", trust).export(folder / "model.skops"), trust)
-    held = Protocol.plan(Table(X, y), None, 0.25, None, 0).held_rows
+    held = split_of(Table(X, y), 0.25).held_rows
     rows, truth = X.iloc[held][result.features[::-1]], np.asarray(y)[held]
     if result.task == "regression":
         assert r2_score(truth, model.predict(rows)) == pytest.approx(

@@ -7,17 +7,21 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from fixtures.samples import Deadly, planted, run, timeless
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
+from skops.io import get_untrusted_types
 
 from featsift import Study, Table, open_run
 from featsift.errors import OptionError, RunFolderError, SearchError
-from featsift.evaluation.job import Job
+from featsift.evaluation.workers.scorer import FoldScorer
+from featsift.runs.storage.identity import describe_options
 from featsift.runs.study import Interrupted
+from featsift.search.options import StudyOptions, option
 
 TESTS = Path(__file__).parents[1]
 OPTIONS = {"estimator": "knn", "budget": 100, "n_jobs": 1, "holdout": 0.25}
@@ -67,9 +71,9 @@ def test_an_interrupt_keeps_the_best_so_far_and_nothing_is_scored_twice(tmp_path
     assert early.interrupted
     assert 30 <= early.evaluations < 100
     assert early.features == stop.value.result.features
-    scored, score = [], Job.__call__
+    scored, score = [], FoldScorer.__call__
     monkeypatch.setattr(
-        Job,
+        FoldScorer,
         "__call__",
         lambda job, masks, params: scored.extend(masks) or score(job, masks, params),
     )
@@ -167,7 +171,7 @@ def test_only_a_finished_run_opens_under_other_versions(tmp_path, monkeypatch):
     finished.run(table)
     with pytest.raises(Interrupted):
         begun.run(table, progress=interrupt_at(1))
-    monkeypatch.setattr("featsift.runs.folder.versions", lambda: {"featsift": "99"})
+    monkeypatch.setattr("featsift.runs.storage.folder.versions", lambda: {"featsift": "99"})
     assert finished.run(table).replayed == 100
     with pytest.raises(RunFolderError, match="begun under other versions"):
         begun.run(table)
@@ -205,3 +209,18 @@ def test_a_damaged_folder_is_explained(name, content, message, tmp_path):
     with pytest.raises(RunFolderError, match=message):
         result = open_run(stored)
         assert len(result.history) and result.export(tmp_path / "refit.skops", refit=True)
+
+
+def test_a_new_option_at_its_default_leaves_the_identity_as_it_was():
+    @dataclass(kw_only=True)
+    class Later(StudyOptions):
+        polish: int = option(0, "An option of some later release.", int)
+
+    assert describe_options(Later()) == describe_options(StudyOptions())
+    assert describe_options(Later(polish=1))["polish"] == 1
+
+
+def test_a_stored_model_names_our_classes_by_their_lasting_names(tmp_path):
+    path = run(*planted()).export(tmp_path / "model.skops")
+    ours = [name for name in get_untrusted_types(file=path) if name.startswith("featsift")]
+    assert ours and all(name.rpartition(".")[0] == "featsift.stored" for name in ours)

@@ -1,7 +1,7 @@
 import optuna
 import pytest
 
-from featsift.runs import trials
+from featsift.runs.storage import optuna_trials as trials
 
 
 def objective(trial):
@@ -22,6 +22,8 @@ def objective(trial):
 @pytest.mark.parametrize("schema", [trials.SCHEMA, "another"])
 def test_optuna_reads_back_the_same_trials(tmp_path, monkeypatch, n_objectives, schema):
     monkeypatch.setattr(trials, "SCHEMA", schema)
+    if schema != "another":  # The direct path must really run under the pinned Optuna.
+        monkeypatch.delattr(optuna.Study, "add_trials")
     sampler = optuna.samplers.NSGAIISampler(population_size=3, seed=0)
     study = optuna.create_study(directions=["minimize"] * n_objectives, sampler=sampler)
     study.optimize(objective, n_trials=9, catch=ValueError)

@@ -1,6 +1,6 @@
 import itertools
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -61,8 +61,11 @@ class Tuning:
         return self
 
     def run(self, search):
-        search.keep_trials = self.studies.append
-        self.method.tune(search, np.arange(len(search.space.columns)) < 2)
+        mask = np.arange(len(search.space.columns)) < 2
+        search.space = replace(search.space, required=mask, allowed=mask, max_features=2)
+        search.optuna_studies = self.studies
+        self.method.check_space(search.space)
+        self.method.run(search)
 
 
 def select(method, n_columns=3, params=None, max_features=None, **options):

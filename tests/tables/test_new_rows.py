@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from featsift.errors import DataError
-from featsift.runs.export import inert
+from featsift.runs.storage.export import inert
 from featsift.tables import category_codes, column_kinds, read_features, read_table, read_test
 from featsift.tables.reading.guards import guarded, unguarded
 

@@ -1,25 +1,25 @@
 """Models as scikit-learn estimators, with their fast batch paths."""
 
-from featsift.registry import Registry, lazy_names
+from featsift._core.registry import Registry, lazy_names
 
 # Imported on first use: the networks load Keras, which takes seconds.
 _HOMES = {
-    "ANFISClassifier": "anfis",
-    "BoostingClassifier": "boosting",
-    "BoostingRegressor": "boosting",
+    "ANFISClassifier": "anfis.model",
+    "BoostingClassifier": "trees.boosting",
+    "BoostingRegressor": "trees.boosting",
     "CNNClassifier": "networks",
     "FFNNClassifier": "networks",
-    "ForestClassifier": "forest",
-    "ForestRegressor": "forest",
+    "ForestClassifier": "trees.forest",
+    "ForestRegressor": "trees.forest",
     "GatedCNNClassifier": "networks",
-    "KNNClassifier": "knn",
-    "KNNRegressor": "knn",
+    "KNNClassifier": "knn.model",
+    "KNNRegressor": "knn.model",
     "LSTMClassifier": "networks",
     "LinearClassifier": "linear",
     "LinearRegressor": "linear",
     "MHCNNClassifier": "networks",
-    "TreeClassifier": "forest",
-    "TreeRegressor": "forest",
+    "TreeClassifier": "trees.forest",
+    "TreeRegressor": "trees.forest",
     "WeightedVoting": "voting",
 }
 MODEL_PATHS = {name: f"{__name__}.{home}:{name}" for name, home in _HOMES.items()}

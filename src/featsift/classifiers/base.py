@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from featsift.arrays import Array, Bools, Floats, Params
+from featsift._core.arrays import Array, Bools, Floats, Params
 from featsift.errors import DataError
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Floats, Ints
 
 MOST_ROWS = 50_000
 

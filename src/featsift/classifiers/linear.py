@@ -1,18 +1,19 @@
 """Ridge regression and classification, with a batch path from per-fold Gram matrices."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from featsift.arrays import Bools, Floats, Folds, Ints, Params
-from featsift.checks import positive_number
+from featsift._core.arrays import Bools, Floats, Folds, Ints, Params
+from featsift._core.checks import positive_number
+from featsift._core.compiling import kernel
 from featsift.classifiers.base import Classifier, Model, Regressor, Rows, commonest
 from featsift.classifiers.calibration import calibration
 from featsift.classifiers.scaling import Scaler, scale
-from featsift.compiling import kernel
 
 # Rarer categories share the all-zero code, so free text cannot exhaust memory.
 MAX_CATEGORIES = 256
@@ -22,23 +23,17 @@ MAX_GRAM_WIDTH = 1024
 SHARPNESS = 4.0
 
 
+@dataclass(eq=False, repr=False)
 class _Linear(Model):
     """Ridge on scaled numbers and one-hot categories; classes are fitted as 0/1 indicators."""
 
     cost, calibrates = 0.5, True
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        scaling: str = "minmax",
-        class_weight: str | None = None,
-        categorical_features: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.scaling = scaling
-        self.class_weight = class_weight
-        self.categorical_features = categorical_features
+    alpha: float = 1.0
+    _: KW_ONLY
+    scaling: str = "minmax"
+    class_weight: str | None = None
+    categorical_features: Any = None
 
     def _fit(self, rows: Rows) -> None:
         seen = rows.take(rows.weights > 0)

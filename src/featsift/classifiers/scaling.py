@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats
-from featsift.checks import one_of
+from featsift._core.arrays import Bools, Floats
+from featsift._core.checks import one_of
 
 SCALINGS = ("minmax", "quantile", "standard")
 N_QUANTILES = 256

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featsift.arrays import Ints
+from featsift._core.arrays import Ints
 
 VALIDATION_SHARE = 0.1
 MIN_VALIDATION_ROWS = 10

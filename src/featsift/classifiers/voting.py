@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from featsift.arrays import Array, Floats, Ints
-from featsift.checks import one_of
+from featsift._core.arrays import Array, Floats, Ints
+from featsift._core.checks import one_of
 from featsift.classifiers import CLASSIFIERS
 from featsift.classifiers.base import Classifier, Rows
 from featsift.classifiers.validation import validation_split
@@ -19,6 +20,7 @@ from featsift.errors import OptionError, unknown_name
 logger = logging.getLogger(__name__)
 
 
+@dataclass(eq=False, repr=False)
 class WeightedVoting(Classifier):
     """Predicts the class with the greatest total weight of votes.
 
@@ -49,26 +51,15 @@ class WeightedVoting(Classifier):
 
     cost = 100.0
 
-    def __init__(
-        self,
-        estimators: Sequence[Any] = ("anfis", "knn", "linear"),
-        *,
-        weights: str | Sequence[float] = "accuracy",
-        sampling: str | None = None,
-        positive: Any = None,
-        class_weight: str | None = None,
-        categorical_features: Any = None,
-        n_jobs: int | None = 1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.sampling = sampling
-        self.positive = positive
-        self.class_weight = class_weight
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimators: Sequence[Any] = ("anfis", "knn", "linear")
+    _: KW_ONLY
+    weights: str | Sequence[float] = "accuracy"
+    sampling: str | None = None
+    positive: Any = None
+    class_weight: str | None = None
+    categorical_features: Any = None
+    n_jobs: int | None = 1
+    random_state: int | None = 0
 
     def _fit(self, rows: Rows) -> None:
         rng = np.random.default_rng(self.random_state)

@@ -6,6 +6,7 @@ import click
 
 from featsift.cli import options as shared
 from featsift.cli.studies import RUNS
+from featsift.search.options import ComparisonOptions
 
 
 @click.command()
@@ -17,14 +18,11 @@ from featsift.cli.studies import RUNS
     metavar="A,B,C",
     help="With any settings as in 'hgso(population_size=10)'. Adds all and random.",
 )
-@click.option("--repeats", type=int, metavar="N", help="Shuffles of the outer folds. [default: 2]")
-@click.option("--folds", type=int, metavar="K", help="Outer folds. [default: 5]")
 @click.option(
     "--to", multiple=True, metavar="FILE", help="Write the table: .csv, .md, .tex, .json."
 )
 @click.option("--join", is_flag=True, help="The files are parts of one table.")
-@shared.estimator(default="knn")
-@shared.searching
+@shared.searching(ComparisonOptions, "method", "tune", "tune_budget")
 @shared.reading
 @shared.running
 def compare(
@@ -37,12 +35,13 @@ def compare(
 ) -> None:
     """Compare methods on held-out rows. Each file of DATA is a table."""
     from featsift.cli.feedback import feedback, show_result, this_command
-    from featsift.reports import comparison_tables, terminal, write_report
+    from featsift.reports import terminal
+    from featsift.reports.comparison import tables
     from featsift.runs import comparison
     from featsift.tables import read_table
 
     for path in to:
-        comparison_tables.check_target(path, [*data, *filter(None, [options["target_file"]])])
+        tables.check_target(path, [*data, *filter(None, [options["target_file"]])])
     reading = shared.take_reading(options)
     parts = [data] if join or reading.get("label_from_filename") else data
     with feedback() as progress:
@@ -54,11 +53,10 @@ def compare(
             command=this_command(),
             **shared.with_space(options),
         )
-    report = write_report(result)
     for path in to:
-        terminal.say(f"Wrote {comparison_tables.write_table(result, path)}", stderr=True)
+        terminal.say(f"Wrote {tables.write_table(result, path)}", stderr=True)
     for name, table in result.summary["tables"].items():
         size = f"{table['n_rows']:,} rows, {table['n_features']:,} columns"
         terminal.say(f"{name}: {size}, {table['task']}.", "dim", stderr=True)
         terminal.show_notes(table)
-    show_result(result, report, as_json, terminal.show_comparison)
+    show_result(result, as_json, terminal.show_comparison)

@@ -5,7 +5,6 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,8 +12,9 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from featsift.reports.terminal import say, visible
-from featsift.runs.files import to_json
+from featsift.reports import write_report
+from featsift.reports.terminal import say, show_notes, visible
+from featsift.runs.storage.files import to_json
 
 
 class _Notes(logging.Handler):
@@ -90,8 +90,10 @@ def this_command() -> str:
     return shlex.join(["featsift", *sys.argv[1:]])
 
 
-def show_result(result: Any, report: Path, as_json: bool, show: Callable[[Any], None]) -> None:
-    """Print a result whose files are already written, since a closed pipe ends the command."""
+def show_result(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
+    """The files come first, since a closed pipe ends the command."""
+    report = write_report(result)
+    show_notes(result.summary)
     if as_json:
         click.echo(to_json(result.summary))
     else:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from featsift.cli import options as shared
+from featsift.search.options import Options
 
 
 @click.command()
@@ -13,8 +14,7 @@ from featsift.cli import options as shared
               help="A ranker, with any settings as in 'mrmr(n=20)'.")  # fmt: skip
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Show only the best N.")
 @shared.reading
-@shared.seed
-@shared.jobs
+@shared.declared(Options, "random_state", "n_jobs")
 @shared.as_json
 def rank(
     data: tuple[str, ...], method: str, top: int | None, as_json: bool, **options: Any
@@ -22,7 +22,7 @@ def rank(
     """Score every column of DATA, best first."""
     from featsift.cli.feedback import feedback
     from featsift.reports import terminal, wording
-    from featsift.runs.files import to_json
+    from featsift.runs.storage.files import to_json
     from featsift.selectors import parse_method, ranking
     from featsift.tables import read_table
 
@@ -51,7 +51,7 @@ def audit(data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find leaks, identifiers, constants, copies and repeated rows in DATA."""
     from featsift import tables
     from featsift.reports import terminal
-    from featsift.runs.files import to_json
+    from featsift.runs.storage.files import to_json
 
     table = tables.read_table(data, **shared.take_reading(options))
     found = tables.audit(table)
@@ -92,7 +92,7 @@ def list_names(as_json: bool) -> None:
     from featsift.optimizers.mealpy_adapter import mealpy_status
     from featsift.recipes import RECIPES
     from featsift.reports import terminal
-    from featsift.selectors import MEALPY_PREFIX, SELECTORS
+    from featsift.search.methods import MEALPY_PREFIX, SELECTORS
     from featsift.tables import preset_names
 
     mealpy = {MEALPY_PREFIX + name: reason for name, reason in mealpy_status().items()}

@@ -8,6 +8,8 @@ from typing import Any
 import click
 from click import option
 
+from featsift.search.options import Options, RunOptions, declarations
+
 type Decorator = Callable[[Any], Any]
 
 
@@ -37,13 +39,7 @@ def toml_pairs(
 
 data = click.argument("data", nargs=-1, required=True, type=click.Path())
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-seed = option("--seed", "random_state", type=int, metavar="N", help="[default: 0]")
-jobs = option("--jobs", "n_jobs", type=int, metavar="N", help="Workers. [default: every core]")
-out = option("--out", "directory", metavar="DIR", help="The run folder. [default: under runs/]")
 trust = option("--trust", is_flag=True, help="Load a model that needs its author's own classes.")
-device = option(
-    "--device", type=click.Choice(["cpu", "gpu"]), help="Where knn and the networks run."
-)
 test = option("--test", multiple=True, metavar="FILE", help="Score on this file's rows.")
 
 reading = _together(
@@ -53,7 +49,7 @@ reading = _together(
     option(
         "--task", type=click.Choice(["classification", "regression"]), help="[default: inferred]"
     ),
-    option("--positive", metavar="LABEL", help="[default: the attack class, else the rarer]"),
+    option("--positive", metavar="LABEL", help="[default: attack, 1, true, yes, or the rarer]"),
     option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out."),
     option(
         "--allow", multiple=True, metavar="COLUMN", help="Search a column that would be left out."
@@ -77,33 +73,33 @@ reading = _together(
     option("--sheet", metavar="SHEET", help="An Excel sheet's name or position."),
 )
 
-running = _together(
-    seed,
-    jobs,
-    option("--scheduler", metavar="ADDRESS", help="Evaluate on this Dask cluster."),
-    device,
-    out,
-    as_json,
-)
 
-searching = _together(
-    option("--param", "params", multiple=True, callback=toml_pairs, metavar="NAME=VALUE",
-           help="A hyperparameter: a value, a [list] or {low=1,high=15}."),
-    option("--scoring", metavar="NAME", help="[default: auto]"),
-    option("--budget", type=int, metavar="N", help="Distinct candidates to score."),
-    option("--time-limit", type=float, metavar="SECONDS", help="Stop searching after this long."),
-    option("--min-features", type=int, metavar="N"),
-    option("--max-features", type=int, metavar="N"),
-    option("--keep", multiple=True, metavar="COLUMN", help="A column that every subset has."),
-    option("--cv", type=int, metavar="K", help="Folds inside the search. [default: 5]"),
-    option("--max-rows", type=int, metavar="N", help="Search a sample of this many rows."),
-    option("--size-weight", type=float, metavar="W", help="Size's weight. [default: 0.01]"),
-)  # fmt: skip
+def declared(options: type[Options], *names: str) -> Decorator:
+    """Flags for these fields of `options`. They default to None, which leaves the field's own."""
+
+    def flag(name: str) -> Decorator:
+        each, default = declarations(options)[name], getattr(options, name)
+        text = each.text + f" [default: {default}]" * (default not in (None, ()))
+        kind = {"multiple": True} if each.kind is list else {"type": each.kind}
+        spelling = f"--{each.key}".replace("_", "-")
+        return option(spelling, name, metavar=each.metavar, help=text, **kind)
+
+    return _together(*map(flag, names))
 
 
-def estimator(default: str) -> Decorator:
-    text = f"A name, auto, or module:object. [default: {default}]"
-    return option("--estimator", metavar="E", help=text)
+_WHERE_IT_RUNS = ("random_state", "n_jobs", "scheduler", "device", "directory")
+running = _together(declared(RunOptions, *_WHERE_IT_RUNS), as_json)
+
+
+def searching(options: type[Options], *but: str) -> Decorator:
+    """Every other option of a run, and the parts of a search space that fit on a command line."""
+    names = (name for name, each in declarations(options).items() if each.kind)
+    return _together(
+        declared(options, *(name for name in names if name not in (*but, *_WHERE_IT_RUNS))),
+        option("--min-features", type=int, metavar="N", help="The fewest columns to keep."),
+        option("--param", "params", multiple=True, callback=toml_pairs, metavar="NAME=VALUE",
+               help="A hyperparameter: a value, a [list] or {low=1,high=15}."),
+    )  # fmt: skip
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

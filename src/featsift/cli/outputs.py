@@ -26,12 +26,12 @@ def export(run: str, to: str, size: int | None, refit: bool, trust: bool) -> Non
     """
     from featsift.cli.feedback import feedback
     from featsift.reports.terminal import say
-    from featsift.runs.folder import RunFolder
     from featsift.runs.result import open_run
+    from featsift.runs.storage.folder import RunFolder
 
     if RunFolder.open(run).kind == "comparison":
         from featsift.reports import write_table
-        from featsift.runs.comparison_result import open_comparison
+        from featsift.runs.comparison.result import open_comparison
 
         if size is not None or refit:
             raise OptionError(f"{run} holds a comparison, so --size and --refit do not apply.")
@@ -53,9 +53,9 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
     from featsift.cli.feedback import feedback
     from featsift.reports.terminal import say
     from featsift.runs import predicting, result
-    from featsift.runs.export import table_writers, write_by_extension
-    from featsift.runs.model_files import explaining_versions, load_model
-    from featsift.runs.overwriting import check_output, inputs_of
+    from featsift.runs.storage.export import table_writers, write_by_extension
+    from featsift.runs.storage.model_files import explaining_versions, load_model
+    from featsift.runs.storage.overwriting import check_output, inputs_of
 
     check_output(to, data)
     with feedback():
@@ -76,15 +76,7 @@ def report(run: str) -> None:
     """Rebuild a run's report.html, and print its path."""
     from featsift.reports import write_report
     from featsift.reports.terminal import say
-    from featsift.runs.comparison_result import open_comparison
-    from featsift.runs.folder import REPORT, RunFolder
-    from featsift.runs.result import open_run
+    from featsift.runs.pipeline import Run
+    from featsift.runs.storage.folder import RunFolder
 
-    folder = RunFolder.open(run)
-    if folder.kind == "recipe":
-        from featsift.recipes.report import write_report as write_recipe_report
-
-        write_recipe_report(folder.path)
-    else:
-        write_report(open_comparison(run) if folder.kind == "comparison" else open_run(run))
-    say(folder.path / REPORT)
+    say(write_report(Run.open(RunFolder.open(run))))

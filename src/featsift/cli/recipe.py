@@ -1,7 +1,6 @@
 """recipe."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ import click
 from featsift.cli import options as shared
 from featsift.cli.studies import RUNS
 from featsift.recipes import RECIPES
+from featsift.search.options import RunOptions
 
 
 @click.command(epilog=f"NAME is one of: {', '.join(RECIPES)}.")
@@ -19,10 +19,7 @@ from featsift.recipes import RECIPES
 @click.option("--set", "settings", multiple=True, callback=shared.toml_pairs, metavar="NAME=VALUE",
               help="A setting of the recipe, such as epochs=3 or max_rows=5000.")  # fmt: skip
 @shared.reading
-@shared.seed
-@shared.jobs
-@shared.device
-@shared.out
+@shared.declared(RunOptions, "random_state", "n_jobs", "device", "directory")
 @shared.as_json
 def recipe(name: str, data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Run a published intrusion-detection system on DATA.
@@ -31,20 +28,17 @@ def recipe(name: str, data: tuple[str, ...], as_json: bool, **options: Any) -> N
     """
     from featsift.cli.feedback import feedback, show_result, this_command
     from featsift.recipes.running import run_recipe
-    from featsift.reports import terminal
-    from featsift.runs.folder import REPORT
 
     with feedback() as progress:
         result = run_recipe(
             name, data, parent=RUNS, progress=progress, command=this_command(),
             **shared.given(options),
         )  # fmt: skip
-    terminal.show_notes(result.summary)
-    show_result(result, Path(str(result.directory), REPORT), as_json, _show)
+    show_result(result, as_json, _show)
 
 
 def _show(summary: Mapping[str, Any]) -> None:
-    from featsift.recipes import wording
+    from featsift.reports.recipe import wording
     from featsift.reports.terminal import say, show_table
 
     say(wording.headline(summary), "bold")

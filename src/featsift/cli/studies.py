@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from featsift.cli import options as shared
+from featsift.search.options import StudyOptions
 
 RUNS = "runs"
 
@@ -32,14 +33,7 @@ def demo(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @shared.data
-@click.option("--method", metavar="M", help="See `featsift list`. [default: auto]")
-@shared.estimator(default="auto")
-@shared.searching
-@click.option(
-    "--tune", metavar="M", help="Tune --param ranges after selecting: tpe, grid or nsga2."
-)
-@click.option("--holdout", type=float, metavar="SHARE", help="[default: 0.25, from 500 rows up]")
-@click.option("--nested", type=int, metavar="K", help="Outer folds. [default: 5, under 500 rows]")
+@shared.searching(StudyOptions)
 @shared.test
 @shared.reading
 @shared.running
@@ -70,7 +64,7 @@ def run(study_file: str, as_json: bool, **options: Any) -> None:
 
 def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
     from featsift.cli.feedback import feedback, show_result, this_command
-    from featsift.reports import terminal, write_report
+    from featsift.reports import terminal
     from featsift.runs.study import Interrupted
 
     with feedback() as progress:
@@ -85,8 +79,6 @@ def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
             result = study.run(table, test, progress=progress, command=this_command())
         except Interrupted as interruption:
             result = interruption.result
-    report = write_report(result)
-    terminal.show_notes(result.summary)
-    show_result(result, report, as_json, terminal.show_study)
+    show_result(result, as_json, terminal.show_study)
     if result.interrupted:
         raise KeyboardInterrupt

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsift.arrays import Array
+from featsift._core.arrays import Array
 
 # A candidate: its mask as packed bits, and its hyperparameters as text.
 type Key = tuple[bytes, str]
@@ -22,6 +23,8 @@ class Outcome(NamedTuple):
 
 class Archive:
     """Remembers nothing. A run folder supplies one that does."""
+
+    folder: Path | None = None
 
     def within(self, name: str) -> Archive:
         """The archive of a part of the work that has its own rows, folds or estimator."""

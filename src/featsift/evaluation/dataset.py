@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import TASKS, Array, Floats, Ints, Task
-from featsift.checks import one_of
+from featsift._core.arrays import TASKS, Array, Floats, Ints, Task
+from featsift._core.checks import one_of
 from featsift.classifiers.base import Rows, row_weights
 from featsift.errors import DataError
 from featsift.tables import Encoder, Table, as_frame, infer_task

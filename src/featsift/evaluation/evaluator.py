@@ -10,24 +10,31 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Params, Task
-from featsift.checks import check_jobs, positive_number, whole_number
+from featsift._core.arrays import Bools, Floats, Params, Task
+from featsift._core.checks import check_jobs, positive_number, whole_number
+from featsift._core.notices import shown_once
 from featsift.classifiers.base import Model
 from featsift.errors import OptionError, SearchError
 from featsift.evaluation.archive import Archive, Key
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.estimators import check_params, estimator_task, resolve_estimator
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.history import History, keys_of
-from featsift.evaluation.job import Job
-from featsift.evaluation.scoring import Scoring, implied_task
-from featsift.evaluation.subset_model import weight_argument
-from featsift.evaluation.workers import JoblibWorkers, Workers
-from featsift.notices import shown_once
+from featsift.evaluation.metrics.scoring import Scoring, implied_task
+from featsift.evaluation.models.estimators import (
+    check_params,
+    configured_estimator,
+    estimator_task,
+    resolve_estimator,
+)
+from featsift.evaluation.models.subset_model import weight_argument
+from featsift.evaluation.workers.local import ProcessWorkers, Workers
+from featsift.evaluation.workers.scorer import FoldScorer
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
 WAVE_SECONDS = 0.6
 MAX_CHUNK_OUTPUTS = 2**21
+# Twice what worker processes take to start, and the candidates to expect of an open-ended search.
+PROCESSES_PAY_SECONDS, USUAL_BUDGET = 3.0, 200
 
 
 class Evaluator:
@@ -72,19 +79,17 @@ class Evaluator:
         if estimator == "auto":
             raise OptionError("An Evaluator scores one estimator, so name it: 'knn', for example.")
         self.deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
-        if not isinstance(X, Dataset):
+        # The engine gives its own rows, and an estimator that is ready.
+        if not (is_prepared := isinstance(X, Dataset)):
             # Accuracy is the default, so it is no proof that whole numbers are classes.
             implied = None if scoring == "accuracy" else implied_task(scoring)
             task = task or estimator_task(estimator) or implied
             X = Dataset.build(X, y, task=task, groups=groups, sample_weight=sample_weight)
         self.data, self.scoring = X, Scoring.resolve(scoring, X)
-        self.estimator = resolve_estimator(
-            estimator,
-            X.task,
-            random_state,
-            balances=self.scoring.balances,
-            device=device,
-        )
+        if not is_prepared:
+            made = resolve_estimator(estimator, X.task, random_state, device)
+            estimator = configured_estimator(made, {}, self.scoring.balances)
+        self.estimator = estimator
         self.scoring.check_estimator(self.estimator)
         if X.sample_weight is not None:
             weight_argument(self.estimator)
@@ -95,7 +100,7 @@ class Evaluator:
         # Leaving out one unit at a time is less noisy than folds, but only stands in for our own.
         leaves_out = detail and isinstance(cv, Integral) and X.times is None
         units = self.splitter.units if leaves_out and self.scoring.follows_squared_error else None
-        self.job = Job(X, self.estimator, self.scoring, self.folds, detail, units)
+        self.scorer = FoldScorer(X, self.estimator, self.scoring, self.folds, detail, units)
         self.budget = math.inf if budget is None else budget
         self.n_jobs, self.scheduler = joblib.effective_n_jobs(n_jobs), scheduler
         self.history, self.n_replayed = History(X.columns), 0
@@ -105,8 +110,8 @@ class Evaluator:
         self._workers: Workers | None = None
         self._warned: set[Any] = set()
         self._seconds_each: float | None = None
-        # Unless a number of workers is asked for, little work does without their processes.
-        needs_processes = scheduler is None and not self.job.has_fast_path
+        # Unless a number of workers is asked for, one candidate shows whether processes would pay.
+        needs_processes = scheduler is None and not self.scorer.has_fast_path
         self._starts_here = needs_processes and n_jobs == -1
 
     @property
@@ -137,14 +142,19 @@ class Evaluator:
             self.raise_if_all_failed()
         return scores
 
-    def evaluate(self, masks: Bools, params: Sequence[Params]) -> list[int | None]:
-        """Score what is new, and return positions in `history`; None where nothing was scored."""
+    def evaluate(
+        self, masks: Bools, params: Sequence[Params], budget: float = math.inf
+    ) -> list[int | None]:
+        """Score what is new, and return positions in `history`; None where nothing was scored.
+
+        `budget` holds the history to a lower limit than the evaluator's own.
+        """
         keys, history = keys_of(masks, params), self.history
         new: dict[Key, int] = {}
         for index in np.flatnonzero(masks.any(axis=1)).tolist():
             if keys[index] not in history.positions:
                 new.setdefault(keys[index], index)
-        waiting = list(new.values())[: int(min(self.budget - len(history), len(new)))]
+        waiting = list(new.values())[: int(min(min(budget, self.budget) - len(history), len(new)))]
         while waiting:
             count = next(
                 (i for i, index in enumerate(waiting) if keys[index] not in self._stored),
@@ -197,11 +207,9 @@ class Evaluator:
         return np.asarray(array, dtype=bool)
 
     def _started(self) -> Workers:
-        if self._starts_here and JoblibWorkers.pay_off(self.data):
-            self._starts_here, self._workers, self._seconds_each = False, None, None
         if self._workers is None:
             n_jobs = 1 if self._starts_here else self.n_jobs
-            self._workers = _start_workers(self.job, n_jobs, self.scheduler)
+            self._workers = _start_workers(self.scorer, n_jobs, self.scheduler)
             weakref.finalize(self, self._workers.close)
         return self._workers
 
@@ -209,7 +217,7 @@ class Evaluator:
         """Timing decides only how work is parcelled out, never what is scored."""
         count = self._started().count
         if self.scheduler is None:
-            count *= getattr(self.job.plan[0], "width", 1)
+            count *= getattr(self.scorer.route[0], "width", 1)
         if self._seconds_each is None:
             return count
         # Several tasks per worker even out their lengths, and no wave is left with a stub.
@@ -232,21 +240,23 @@ class Evaluator:
         seconds = time.perf_counter() - start
         self._seconds_each = seconds / max(len(masks), workers.count)
         if self._starts_here:
-            JoblibWorkers.seconds_without += seconds
+            self._starts_here = False
+            if seconds * min(self.budget - 1, USUAL_BUDGET) > PROCESSES_PAY_SECONDS:
+                self._workers = self._seconds_each = None
         return outcomes
 
 
-def _start_workers(job: Job, n_jobs: int, scheduler: str | None) -> Workers:
+def _start_workers(scorer: FoldScorer, n_jobs: int, scheduler: str | None) -> Workers:
     if scheduler is not None:
-        from featsift.evaluation.cluster import ClusterWorkers
+        from featsift.evaluation.workers.cluster import ClusterWorkers
 
-        return ClusterWorkers(job, scheduler)
-    predictor = job.plan[0]
+        return ClusterWorkers(scorer, scheduler)
+    predictor = scorer.route[0]
     if predictor is not None:
         if hasattr(predictor, "n_jobs"):
             predictor.n_jobs = n_jobs
-        return Workers(job, n_jobs if predictor.threaded else 1)
-    return JoblibWorkers(job, n_jobs) if n_jobs > 1 else Workers(job, 1)
+        return Workers(scorer, n_jobs if predictor.threaded else 1)
+    return ProcessWorkers(scorer, n_jobs) if n_jobs > 1 else Workers(scorer, 1)
 
 
 def check_limits(budget: Any, time_limit: Any, n_jobs: Any, seed: Any) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Folds, Ints
-from featsift.compiling import kernel
+from featsift._core.arrays import Bools, Floats, Folds, Ints
+from featsift._core.compiling import kernel
 from featsift.errors import DataError, OptionError
 from featsift.evaluation.dataset import Dataset
 from featsift.tables import row_ids

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Array, Floats, Ints
+from featsift._core.threads import single_threaded
 from featsift.classifiers.base import Classifier, Model
-from featsift.classifiers.threads import single_threaded
-from featsift.evaluation import metrics
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
-from featsift.evaluation.scoring import Scoring
-from featsift.evaluation.subset_model import SubsetModel, model_outputs
+from featsift.evaluation.metrics import formulas
+from featsift.evaluation.metrics.scoring import Scoring
+from featsift.evaluation.models.subset_model import SubsetModel, model_outputs
 
 N_RESAMPLES = 300
 Z_95 = 1.959964
@@ -21,7 +21,7 @@ Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class HeldOut:
-    truth: metrics.Truth
+    truth: formulas.Truth
     outputs: Floats
     """(rows, classes) probabilities or margins, NaN without either; or (rows, 1) numbers."""
     chosen: Ints | None
@@ -29,6 +29,9 @@ class HeldOut:
     units: Ints | None = None
     """Rows with equal numbers are not independent."""
     custom_score: float | None = None
+    classes: Array | None = None
+    baseline: HeldOut | None = None
+    """Always guessing the training rows' commonest class, or their mean."""
 
     @classmethod
     def of(cls, model: Any, test: Dataset, scoring: Scoring | None = None) -> HeldOut:
@@ -49,7 +52,7 @@ class HeldOut:
             bare = isinstance(model, SubsetModel) and model.encoder_ is None
             given = (model.estimator_, model.inputs(X)) if bare else (model, X[model.columns])
             custom = scoring.call(*given, test.labels, test.sample_weight)
-        return cls(truth_of(test), outputs, chosen, None, custom)
+        return cls(truth_of(test), outputs, chosen, None, custom, classes)
 
     @classmethod
     def constant(cls, train: Dataset, test: Dataset) -> HeldOut:
@@ -72,7 +75,16 @@ class HeldOut:
         customs = [part.custom_score for part in parts if part.custom_score is not None]
         outputs = np.vstack([part.outputs for part in parts])
         custom = float(np.mean(customs)) if customs else None
-        return cls(truth, outputs, np.concatenate(chosen) if chosen else None, units, custom)
+        if units is None and parts[0].units is not None:
+            # Related rows share a part, so each part's units need only an offset.
+            own = [part.units for part in parts if part.units is not None]
+            starts = np.cumsum([0, *map(len, own[:-1])])
+            units = np.concatenate([each + start for each, start in zip(own, starts, strict=True)])
+        baselines = [part.baseline for part in parts if part.baseline is not None]
+        return cls(
+            truth, outputs, np.concatenate(chosen) if chosen else None, units, custom,
+            parts[0].classes, cls.pooled(baselines) if baselines else None,
+        )  # fmt: skip
 
     def take(self, rows: Ints) -> HeldOut:
         truth = replace(
@@ -86,8 +98,8 @@ class HeldOut:
         )
 
     @property
-    def predictions(self) -> metrics.Predictions:
-        return metrics.Predictions(
+    def predictions(self) -> formulas.Predictions:
+        return formulas.Predictions(
             self.truth, self.outputs[None], None if self.chosen is None else self.chosen[None]
         )
 
@@ -103,11 +115,13 @@ class HeldOut:
 
     def metrics(self, scoring: Scoring | None = None) -> dict[str, float]:
         """Every metric that applies, and the study's own score under its name."""
-        table = metrics.REGRESSION_METRICS
-        if self.chosen is not None:
-            table = metrics.LABEL_METRICS | (metrics.RANKING_METRICS if self.ranks else {})
+        known = ["numbers"] if self.chosen is None else ["labels"] + ["ranking"] * self.ranks
         predictions = self.predictions
-        values = {name: float(metric(predictions)[0, 0]) for name, metric in table.items()}
+        values = {
+            name: float(metric(predictions)[0, 0])
+            for name, metric in formulas.METRICS.items()
+            if metric.needs in known
+        }
         return values if scoring is None else values | {scoring.name: self.score(scoring)}
 
     def intervals(self, scoring: Scoring) -> dict[str, list[float]]:
@@ -117,7 +131,7 @@ class HeldOut:
             if self.chosen is None
             else ("accuracy", "balanced_accuracy", "f1", "mcc")
         )
-        wanted = {name: metrics.METRICS[name] for name in names}
+        wanted: dict[str, Any] = {name: formulas.METRICS[name] for name in names}
         if scoring.metric is not None:
             wanted[scoring.name] = scoring.metric_scores
         rows = np.arange(len(self.outputs))
@@ -143,8 +157,10 @@ class HeldOut:
         return intervals
 
 
-def truth_of(data: Dataset) -> metrics.Truth:
-    return metrics.Truth(data.y, data.weights, np.array([0, len(data)]), data.positive, data.normal)
+def truth_of(data: Dataset) -> formulas.Truth:
+    return formulas.Truth(
+        data.y, data.weights, np.array([0, len(data)]), data.positive, data.normal
+    )
 
 
 def fit_model(model: SubsetModel, train: Dataset, seed: int = 0, n_jobs: int = 1) -> SubsetModel:
@@ -163,7 +179,7 @@ def fit_model(model: SubsetModel, train: Dataset, seed: int = 0, n_jobs: int = 1
         # Built-in models give the same result on any number of threads.
         model.estimator.set_params(n_jobs=n_jobs)
     with single_threaded():
-        return model.fit(train.frame, train.labels, train.sample_weight)
+        return model.fit_rows(train)
 
 
 def _wilson(share: float, count: int) -> list[float]:

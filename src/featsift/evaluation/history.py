@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Bools, Floats, Ints, Params
+from featsift._core.arrays import Bools, Floats, Ints, Params
 from featsift.evaluation.archive import Key, Outcome
 from featsift.search_spaces.ranges import plain
 

@@ -1,5 +1,6 @@
 """Optimizers that minimise over the unit cube by ask and tell. They never see data or workers."""
 
+from featsift._core.registry import Registry
 from featsift.optimizers.base import Optimizer, minimize
 from featsift.optimizers.binary_bat import BinaryBat
 from featsift.optimizers.grey_wolf import GreyWolf
@@ -8,7 +9,6 @@ from featsift.optimizers.mealpy_adapter import Mealpy, mealpy_status
 from featsift.optimizers.random_search import RandomSearch
 from featsift.optimizers.salp_swarm import SalpSwarm
 from featsift.optimizers.scmwoa import SCMWOA
-from featsift.registry import Registry
 
 OPTIMIZERS = Registry(
     "optimizer",

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from featsift.arrays import Floats
-from featsift.checks import whole_number
+from featsift._core.arrays import Floats
+from featsift._core.checks import whole_number
 
 
 @runtime_checkable

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Bools, Floats
-from featsift.checks import number
+from featsift._core.arrays import Bools, Floats
+from featsift._core.checks import number
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 from featsift.optimizers.transfers import v_shape
 

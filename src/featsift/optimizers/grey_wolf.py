@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Floats
+from featsift._core.arrays import Floats
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Bools, Floats
-from featsift.checks import whole_number
+from featsift._core.arrays import Bools, Floats
+from featsift._core.checks import whole_number
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer, signs
 
 _REFERENCE_TEMPERATURE = 298.15

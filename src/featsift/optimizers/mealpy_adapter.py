@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Floats
-from featsift.checks import one_of
+from featsift._core.arrays import Floats
+from featsift._core.checks import one_of
 from featsift.errors import OptionError, SearchError, import_extra, unknown_name
 
 # Some classes check their own settings against the number of epochs, and mealpy caps it.

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from numpy.random import Generator
 
-from featsift.arrays import Floats
+from featsift._core.arrays import Floats
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 
 

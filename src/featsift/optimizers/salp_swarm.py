@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Floats
-from featsift.checks import whole_number
+from featsift._core.arrays import Floats
+from featsift._core.checks import whole_number
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 
 

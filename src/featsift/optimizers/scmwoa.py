@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Bools, Floats
+from featsift._core.arrays import Bools, Floats
 from featsift.optimizers.swarm import Swarm, SwarmOptimizer
 
 

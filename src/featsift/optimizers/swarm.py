@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Array, Bools, Floats
-from featsift.checks import one_of
+from featsift._core.arrays import Array, Bools, Floats
+from featsift._core.checks import one_of
 from featsift.optimizers.transfers import TRANSFERS
 
 

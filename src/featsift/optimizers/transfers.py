@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Bools, Floats
+from featsift._core.arrays import Bools, Floats
 
 
 def v_shape(velocity: Floats) -> Floats:

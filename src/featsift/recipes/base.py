@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from featsift.checks import one_of
-from featsift.classifiers.devices import import_jax
+from featsift._core.checks import one_of
+from featsift._core.devices import import_jax
 from featsift.errors import OptionError
-from featsift.evaluation.subset_model import SubsetModel
-from featsift.recipes.trial import Scored, Trial
+from featsift.evaluation.held_out import HeldOut
+from featsift.evaluation.models.subset_model import SubsetModel
+from featsift.recipes.fold import Fold
 from featsift.tables import Table
 
 
@@ -22,7 +23,7 @@ class Findings:
     estimator: str
     method: str = "all"
     params: Mapping[str, Any] = field(default_factory=dict)
-    scores: dict[str, Scored]
+    scores: dict[str, HeldOut]
     """Each model's held-out predictions, the headline model's first."""
     on_all_columns: str | None = None
     """Which of `scores` uses every column, if the headline model does not."""
@@ -67,7 +68,7 @@ class Recipe(BaseModel):
         """Drop rows before the split. Nothing here may learn from the rows."""
         return table
 
-    def run(self, trial: Trial) -> Findings:
+    def run(self, fold: Fold) -> Findings:
         raise NotImplementedError
 
 
@@ -85,7 +86,7 @@ class NeuralRecipe(Recipe):
     def check(self) -> None:
         import_jax()
 
-    def training(self, trial: Trial, n_rows: int) -> dict[str, Any]:
+    def training(self, fold: Fold, n_rows: int) -> dict[str, Any]:
         """The arguments that every network takes. A fixed schedule needs no early stopping."""
         affordable = int(np.clip(round(self.row_visits / n_rows), 2, self.most_epochs))
         return {
@@ -95,6 +96,6 @@ class NeuralRecipe(Recipe):
             "schedule": self.schedule,
             "scaling": self.scaling,
             "patience": None,
-            "device": trial.device,
-            "random_state": trial.seed,
+            "device": fold.device,
+            "random_state": fold.seed,
         }

@@ -2,11 +2,16 @@
 
 from featsift.reports import wording
 from featsift.reports.page import Section, render_fragment
-from featsift.reports.study_page import chosen_section, headline, metrics_section
+from featsift.reports.study.page import chosen_section, headline, metrics_section
 from featsift.reports.wording import Facts
+from featsift.runs.pipeline import Run
 
 
-def study_html(summary: Facts) -> str:
+def as_html(run: Run) -> str:
+    return (_comparison_html if run.kind == "comparison" else _study_html)(run.summary)
+
+
+def _study_html(summary: Facts) -> str:
     sections = [
         chosen_section(summary),
         *([metrics_section(summary)] if summary["holdout"] else []),
@@ -14,7 +19,7 @@ def study_html(summary: Facts) -> str:
     return render_fragment(headline(summary), sections)
 
 
-def comparison_html(summary: Facts) -> str:
+def _comparison_html(summary: Facts) -> str:
     section = Section(
         "Methods",
         wording.setup_sentence(summary),

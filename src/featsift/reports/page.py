@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 from featsift.reports.terminal import visible
-from featsift.runs.files import jsonable
+from featsift.runs.storage.files import jsonable
 
 type Figure = dict[str, Any]
 type Rows = tuple[Sequence[str], Sequence[Sequence[object]]]

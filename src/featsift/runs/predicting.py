@@ -11,7 +11,7 @@ from featsift.tables import Table, column_kinds, read_features
 
 # scikit-learn takes a second to import, and reports and column lists do without it.
 if TYPE_CHECKING:
-    from featsift.evaluation.subset_model import SubsetModel
+    from featsift.evaluation.models.subset_model import SubsetModel
 
 # skops takes seconds over a list of thousands of names, and no time over an array of them.
 MANY_NAMES, LONG_NAME = 1000, 200

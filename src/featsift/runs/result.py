@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,12 @@ import pandas as pd
 
 from featsift.errors import OptionError, OutdatedModelError, RunFolderError
 from featsift.evaluation.history import History
-from featsift.runs.export import table_writers, write_by_extension, write_parquet
-from featsift.runs.files import to_json, write_text
-from featsift.runs.folder import (
-    DETAILS,
+from featsift.runs.pipeline import Run
+from featsift.runs.predicting import layout_of, predict
+from featsift.runs.storage.archive import EVALUATIONS, SEARCH, read_evaluations
+from featsift.runs.storage.export import table_writers, write_by_extension, write_parquet
+from featsift.runs.storage.files import to_json, write_text
+from featsift.runs.storage.folder import (
     FEATURES,
     FORMAT,
     FRONT,
@@ -29,64 +32,67 @@ from featsift.runs.folder import (
     reading,
     versions,
 )
-from featsift.runs.model_files import (
-    Trust,
+from featsift.runs.storage.model_files import (
     explaining_versions,
     load_model,
     load_unfitted,
     rebuilt,
     save_model,
 )
-from featsift.runs.overwriting import check_output, inputs_of
-from featsift.runs.predicting import predict
-from featsift.runs.store import EVALUATIONS, SEARCH, read_evaluations
+from featsift.runs.storage.overwriting import check_output, inputs_of
 from featsift.tables import column_kinds
 
 # scikit-learn takes a second to import, and reports and column lists do without it.
 if TYPE_CHECKING:
-    from featsift.evaluation.subset_model import SubsetModel
+    from featsift.evaluation.models.subset_model import SubsetModel
+    from featsift.runs.split import Split
+    from featsift.search.selection import Selection
 
 logger = logging.getLogger(__name__)
 
 
-class Result:
-    """Each key of result.json is an attribute: `features`, `params`, `holdout`, and so on."""
-
-    def __init__(
-        self,
-        summary: dict[str, Any],
-        details: dict[str, Any],
-        directory: Path | None = None,
-        trust: Trust = False,
-    ) -> None:
-        self.summary, self.details, self.directory, self._trust = summary, details, directory, trust
+class Result(Run):
+    """Of a study or a recipe: `features`, `params`, `holdout` and each other key of result.json."""
 
     @classmethod
-    def open(cls, folder: RunFolder, trust: Trust = False) -> Result:
-        return cls(folder.read(RESULT), folder.read(DETAILS), folder.path, trust)
-
-    @classmethod
-    def of_repeat(cls, folder: RunFolder, trust: Trust = False) -> Result:
-        """Answer a repeated run from its finished folder, and record that nothing was redone."""
-        logger.info("This run had already finished in %s.", folder.path)
-        summary = folder.read(RESULT)
-        folder.write(RESULT, summary | {"replayed": summary["evaluations"]})
-        return cls.open(folder, trust)
-
-    @classmethod
-    def of_attempt(
+    def of(
         cls,
+        kind: str,
+        split: Split,
+        model: SubsetModel,
+        searches: Sequence[Selection],
         summary: dict[str, Any],
         details: dict[str, Any],
-        model: SubsetModel,
-        front: list[SubsetModel],
-        features: pd.DataFrame,
-        labels: pd.DataFrame,
-        history: History,
     ) -> Result:
-        result = cls(summary, details)
-        result.model, result._front, result._history = model, front, history
-        result._features, result._labels = features, labels
+        """Add to `summary` and `details` what follows from the rows, the model and the searches."""
+        table, data, chosen = split.table, split.data, set(model.columns)
+        history = searches[0].history if searches else History(data.columns)
+        shared = {
+            "features": [name for name in data.columns if name in chosen],
+            "n_rows": len(data),
+            "n_features": len(data.columns),
+            "excluded": table.excluded,
+            "data": table.name,
+            "target": str(table.y.name),
+            "task": table.task,
+            "evaluations": sum(len(search.history) for search in searches),
+            "replayed": sum(search.n_replayed for search in searches),
+            "search_score": searches[0].score if searches else None,
+            "positive": data.positive_label,
+            "holdout": {},
+            "all_features": {},
+            "pareto": [],
+            "interrupted": False,
+        }
+        notes = [*split.notes, *summary.get("notes", ()), *(n for s in searches for n in s.notes)]
+        summary = shared | summary | {"notes": list(dict.fromkeys(notes))}
+        result = cls(kind, summary, details | {"columns": history.columns})
+        model.layout_ = layout_of(table, model.columns)
+        needed = chosen.union(*(point["features"] for point in summary["pareto"]))
+        result.model, result._front, result._history = model, [], history
+        result._features = data.frame[[name for name in data.columns if name in needed]]
+        is_held_out = ~np.isin(np.arange(len(data)), split.final_rows)
+        result._labels = pd.DataFrame({"target": data.labels, "held_out": is_held_out})
         return result
 
     def save(self, folder: RunFolder) -> None:
@@ -99,28 +105,12 @@ class Result:
             save_model(self._front, folder.path / FRONT)
         except OptionError as error:
             self.summary["notes"].append(str(error))
-        folder.write(DETAILS, self.details)
-        folder.write(RESULT, self.summary)
-        self.directory = folder.path
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self.__dict__["summary"][name]
-        except KeyError:
-            raise AttributeError(f"A result has no attribute {name!r}.") from None
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.summary]
+        super().save(folder)
 
     def __repr__(self) -> str:
         score = self.holdout.get(self.scoring)
         held = "no held-out score" if score is None else f"held-out {self.scoring} {score:.4f}"
         return f"<Result: {len(self.features)} of {self.n_features} columns, {held}>"
-
-    def _repr_html_(self) -> str:
-        from featsift.reports.notebook import study_html
-
-        return study_html(self.summary)
 
     @cached_property
     def model(self) -> SubsetModel:

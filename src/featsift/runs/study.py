@@ -1,26 +1,25 @@
 """A study: hold rows out, select on the rest, record everything, and report honestly."""
 
-import os
-import time
-from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
-from featsift.errors import OptionError
-from featsift.evaluation.archive import Archive
-from featsift.notices import shown_once
-from featsift.runs.attempt import Attempt, StageProgress
-from featsift.runs.feature_selector import options_from
-from featsift.runs.folder import folder_for
-from featsift.runs.identity import describe_options, fingerprint
-from featsift.runs.overwriting import spellings
-from featsift.runs.protocol import Protocol, check_protocol
-from featsift.runs.result import Result
-from featsift.runs.screening import screened
-from featsift.search_spaces import SearchSpace
-from featsift.selectors import method_name
-from featsift.tables import Table
+import numpy as np
 
-__all__ = ["Interrupted", "StageProgress", "Study"]
+from featsift.evaluation.archive import Archive
+from featsift.runs.evidence import diagnostics
+from featsift.runs.evidence.assessment import assess
+from featsift.runs.pipeline import StageProgress, run_once
+from featsift.runs.preparing import checked_table, prepare
+from featsift.runs.result import Result
+from featsift.runs.split import Split, check_split
+from featsift.runs.storage.archive import SEARCH
+from featsift.runs.storage.identity import describe_options, fingerprint
+from featsift.search.engine import select
+from featsift.search.methods import method_name
+from featsift.search.options import StudyOptions, documented
+from featsift.search.plan import Plan, checked
+from featsift.tables import Table
 
 
 class Interrupted(KeyboardInterrupt):
@@ -31,57 +30,24 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-class Study:
+@documented
+@dataclass(eq=False, repr=False)
+class Study(StudyOptions):
     """Select columns, and score them on rows that the selection never saw.
 
-    Takes `FeatureSelector`'s options, and:
+    Without `directory` or `parent`, nothing is written.
 
     Parameters
     ----------
-    directory : the run folder. Running again resumes it. Without one, nothing is written.
-    parent : instead of `directory`, a folder in which to make one named after the data and options.
-    holdout : the share of rows to hold out. The default is 0.25, from 500 rows up.
-    nested : score the whole selection in this many outer folds, then run it on all rows. The
-        default is 5, under 500 rows.
-    max_rows : search a stratified sample of at most this many rows; "auto" sets it by the
-        estimator's cost. The model is still fitted and scored on all rows.
+    {options}
     """
 
-    def __init__(
-        self,
-        method: Any = "auto",
-        *,
-        estimator: Any = "auto",
-        scoring: Any = "auto",
-        cv: Any = 5,
-        budget: int | None = None,
-        max_features: int | None = None,
-        keep: Sequence[str | int] = (),
-        n_jobs: int | None = -1,
-        random_state: int = 0,
-        space: SearchSpace | None = None,
-        directory: str | os.PathLike[str] | None = None,
-        parent: str | os.PathLike[str] | None = None,
-        holdout: float | None = None,
-        nested: int | None = None,
-        time_limit: float | None = None,
-        tune: Any = None,
-        tune_budget: int | None = None,
-        size_weight: float = 0.01,
-        max_rows: int | str | None = "auto",
-        scheduler: str | None = None,
-        device: str = "cpu",
-    ) -> None:
-        check_protocol(holdout, nested)
-        self.directory, self.parent, self.holdout, self.nested = directory, parent, holdout, nested
-        self.options = options_from(
-            method=method, estimator=estimator, scoring=scoring, cv=cv, budget=budget,
-            max_features=max_features, keep=keep, n_jobs=n_jobs, random_state=random_state,
-            space=space, time_limit=time_limit, tune=tune, tune_budget=tune_budget,
-            size_weight=size_weight, max_rows=max_rows, scheduler=scheduler, device=device,
-        )  # fmt: skip
+    def __post_init__(self) -> None:
+        check_split(self.holdout, self.nested)
+        self.options = checked(
+            StudyOptions(**{f.name: getattr(self, f.name) for f in fields(self)})
+        )
 
-    @shown_once()
     def run(
         self,
         table: Table,
@@ -91,60 +57,69 @@ class Study:
         command: str | None = None,
     ) -> Result:
         """Run or resume the study. `command` is recorded as the way to repeat it."""
-        start = time.monotonic()
-        for given in (table, table if test is None else test):
-            if not isinstance(given, Table):
-                raise OptionError(
-                    f"A study runs on a Table, not a {type(given).__name__}. "
-                    "Use Table(X, y) or read_table."
-                )
+        options = self.options
+        table = checked_table(table, options)
+        test = None if test is None else checked_table(test, options)
         identity = {
             "kind": "study",
             "data": fingerprint(table),
             "test": None if test is None else fingerprint(test),
-            "options": describe_options(self.options)
-            | {"holdout": self.holdout, "nested": self.nested},
+            "options": describe_options(options),
         }
-        table, options, notes, related = screened(table, self.options)
-        protocol = Protocol.plan(table, test, self.holdout, self.nested, options.seed, related)
-        notes += (test.notes if test is not None else []) + protocol.notes
-        attempt = Attempt(table, protocol, options, notes, progress or (lambda *_: None), start)
 
-        folder = folder_for(
-            self.directory, self.parent, f"{table.name}-{method_name(options.method)}", identity
-        )
-        origin = {
-            "command": command,
-            "inputs": spellings(table.files + (test.files if test else [])),
-        }
-        if folder is None:
-            result = attempt.run(Archive(), origin)
-        else:
-            with folder.claim(identity) as archive:
-                if folder.finished:
-                    return Result.of_repeat(folder, trust=_own_packages(options.estimator))
-                result = attempt.run(archive, origin)
-                result.save(folder)
-        if result.summary["interrupted"]:
+        def work(archive: Archive) -> Result:
+            audited, data, plan = prepare(table, options)
+            split = Split.of(audited, data, test, options)
+            return _select_and_assess(split, plan, archive, progress or (lambda *_: None))
+
+        name, trust = f"{table.name}-{method_name(options.method)}", _own_packages(self.estimator)
+        result = run_once(Result, name, identity, work, options, [table, test], command, trust)
+        if result.interrupted:
             raise Interrupted(result)
         return result
+
+
+def _select_and_assess(
+    split: Split, plan: Plan, archive: Archive, progress: StageProgress
+) -> Result:
+    if (time_limit := plan.options.time_limit) and split.kind == "nested":
+        plan = plan.but(time_limit=time_limit / (len(split.parts) + 1))
+    selection = select(split.final, plan, archive.within(SEARCH), partial(progress, "Searching"))
+    model, front = selection.fitted(split.final), diagnostics.pareto_front(selection)
+    most_rows = getattr(model.estimator, "max_rows", np.inf)
+    summary = {
+        "params": selection.params,
+        "protocol": split.describe(selection.n_rows, len(split.held_rows)),
+        "method": method_name(plan.options.method),
+        "estimator": selection.estimator_name,
+        "scoring": selection.scoring.name,
+        "failures": len(selection.history.errors()),
+        "pareto": [diagnostics.point(selection, position) for position in front],
+        "interrupted": selection.interrupted,
+    }
+    if len(split.final) > most_rows:
+        summary["notes"] = [f"The model was fitted on a sample of about {most_rows:,} rows."]
+    details = {
+        "convergence": diagnostics.convergence(selection),
+        "candidates": diagnostics.candidates(selection),
+    }
+    try:
+        if not (selection.interrupted and split.kind == "nested"):
+            scores, figures = assess(split, plan, selection, model, archive, progress)
+            summary, details = summary | scores, details | figures
+    except KeyboardInterrupt:
+        summary["interrupted"] = True
+    result = Result.of("study", split, model, [selection], summary, details)
+    result._front = [selection.model(position=position) for position in front]
+    return result
 
 
 def _own_packages(estimator: Any) -> set[str]:
     """The packages whose code the caller is running anyway, by passing this estimator."""
     if isinstance(estimator, str):
         return {estimator.partition(":")[0].split(".")[0]} if ":" in estimator else set()
-    parts = [
-        estimator,
-        *(
-            each
-            for each in estimator.get_params().values()
-            if hasattr(each, "fit") or callable(each)
-        ),
-    ]
-    return {str(getattr(part, "__module__", "")).split(".")[0] for part in parts} - {
-        "sklearn",
-        "featsift",
-        "numpy",
-        "builtins",
-    }
+    steps = (
+        each for each in estimator.get_params().values() if hasattr(each, "fit") or callable(each)
+    )
+    packages = {str(getattr(part, "__module__", "")).split(".")[0] for part in (estimator, *steps)}
+    return packages - {"sklearn", "featsift", "numpy", "builtins"}

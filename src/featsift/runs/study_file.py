@@ -4,11 +4,12 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from featsift.errors import OptionError, unknown_name
-from featsift.evaluation.estimators import make_estimator
+from featsift.evaluation.models.estimators import make_estimator
 from featsift.runs.study import Study
+from featsift.search.options import declarations
 from featsift.search_spaces import SearchSpace
 from featsift.search_spaces.published import CNN_GRID, FFNN_HYPERBAND
 from featsift.selectors import configured
@@ -77,19 +78,14 @@ class _Method(_Section):
         return configured(self.method, **self.options) if self.options else self.method
 
 
-class _Search(_Method):
-    seed: int = 0
-    scoring: str = "auto"
-    cv: int = 5
-    time_limit: float | None = None
-    size_weight: float = 0.01
-    max_rows: int | None = None
-    holdout: float | None = None
-    nested: int | None = None
-    jobs: int = -1
-    scheduler: str | None = None
-    device: str = "cpu"
-    out: str | None = None
+# Each key of [search], and the argument of `Study` that it gives.
+_SEARCH = {
+    str(each.key): (name, each.kind)
+    for name, each in declarations(Study).items()
+    if each.kind and each.section == "search" and name not in _Method.model_fields
+}
+_keys: dict[str, Any] = {key: (kind, None) for key, (_, kind) in _SEARCH.items()}
+_Search: Any = create_model("_Search", __base__=_Method, **_keys)
 
 
 class _Tune(_Method):
@@ -105,14 +101,13 @@ class StudyFile(_Section):
     tune: _Tune | None = None
 
 
-_SECTIONS: dict[str, type[_Section]] = {
+_SECTIONS = {
     "data": _Data,
     "features": _Features,
     "estimator": _Estimator,
     "search": _Search,
     "tune": _Tune,
 }
-_ARGUMENTS = {"seed": "random_state", "jobs": "n_jobs", "out": "directory"}
 
 
 def load_study(path: str | Path, **overrides: Any) -> tuple[Study, Table, Table | None]:
@@ -130,8 +125,9 @@ def load_study(path: str | Path, **overrides: Any) -> tuple[Study, Table, Table 
             raise OptionError(f"estimator.published_space exists only for: {', '.join(PUBLISHED)}.")
         params = PUBLISHED[name] | params
     settings = {
-        _ARGUMENTS.get(key, key): value for key, value in search.given("method", "options").items()
+        _SEARCH[key][0]: value for key, value in search.given(*_Method.model_fields).items()
     }
+    settings["budget"] = search.budget
     if search.out is not None:
         settings["directory"] = base / search.out
     if tune is not None:

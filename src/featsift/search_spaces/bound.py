@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from featsift.arrays import Bools, Floats, Ints, Params
+from featsift._core.arrays import Bools, Floats, Ints, Params
 from featsift.search_spaces.packing import Packing
 from featsift.search_spaces.ranges import Range
 

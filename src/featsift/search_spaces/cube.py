@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 from featsift.search_spaces.bound import BoundSpace
 
 # Beyond this many columns, a random half is too blurred to tell good columns from bad.

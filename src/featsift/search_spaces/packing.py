@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.checks import is_number, is_whole, one_of
+from featsift._core.checks import is_number, is_whole, one_of
 from featsift.errors import OptionError
 
 _RANGE_KEYS = ("low", "high", "step", "log")

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Bools, Floats, Ints
-from featsift.checks import number, whole_number
+from featsift._core.arrays import Bools, Floats, Ints
+from featsift._core.checks import number, whole_number
 from featsift.errors import OptionError
 from featsift.search_spaces.bound import BoundSpace
 from featsift.search_spaces.ranges import Range, parse_param, plain
@@ -195,6 +196,27 @@ def _check_feasible(space: BoundSpace) -> None:
             f"The cheapest valid subset costs {total:g} but max_cost={space.max_cost:g}. "
             f"Raise max_cost to at least {total:g}, shorten keep or lower min_features."
         )
+
+
+def restricted(space: BoundSpace, kept: Bools) -> BoundSpace:
+    """The space over only these columns, which include all that are required."""
+    if space.min_features > kept.sum():
+        raise OptionError(
+            f"min_features={space.min_features}, but only {kept.sum()} columns can be chosen. "
+            "Lower min_features or exclude fewer columns."
+        )
+    _, firsts, groups = np.unique(space.heads[kept], return_index=True, return_inverse=True)
+    smaller = replace(
+        space,
+        columns=list(compress(space.columns, kept)),
+        max_features=min(space.max_features, int(kept.sum())),
+        required=space.required[kept],
+        allowed=space.allowed[kept],
+        heads=firsts[groups],
+        costs=None if space.costs is None else space.costs[kept],
+    )
+    _check_feasible(smaller)
+    return smaller
 
 
 def _without_misfits(space: BoundSpace) -> BoundSpace:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
-    from featsift.selectors.search import Search
+    from featsift.search.search import Search
 
 # A path with more sizes than this is walked in growing steps.
 LONGEST_FULL_PATH = 128

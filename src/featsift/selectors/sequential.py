@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featsift.arrays import Bools, Ints
-from featsift.checks import whole_number
+from featsift._core.arrays import Bools, Ints
+from featsift._core.checks import whole_number
 from featsift.errors import OptionError
+from featsift.search.method import Method
 from featsift.selectors.befs import comparable_scores
 from featsift.selectors.rankers.mrmr import PooledMRMR
 
 if TYPE_CHECKING:
-    from featsift.selectors.search import Search
+    from featsift.search.search import Search
 
 
 @dataclass(frozen=True)
-class _Sequential:
+class _Sequential(Method):
     floating: bool = False
     """After each step, take steps back for as long as they beat the best subset of their size."""
     patience: int | None = None
@@ -62,7 +63,7 @@ class Backward(_Sequential):
 
 
 @dataclass(frozen=True)
-class AllColumns:
+class AllColumns(Method):
     """The baseline: every column that is not excluded."""
 
     def run(self, search: Search) -> None:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 from featsift.errors import DataError
 from featsift.tables.frames import Kind, as_text, column_kinds, factorize, plain_blocks, split_plain
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsift.arrays import Array, Floats, Ints
-from featsift.checks import is_whole
+from featsift._core.arrays import Array, Floats, Ints
+from featsift._core.checks import is_whole
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.limits import check_size
 

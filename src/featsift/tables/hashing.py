@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array, Ints
+from featsift._core.arrays import Array, Ints
 from featsift.tables.frames import factorize, plain_blocks, split_plain
 
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import TASKS, Bools, Ints, Task
-from featsift.checks import one_of
+from featsift._core.arrays import TASKS, Bools, Ints, Task
+from featsift._core.checks import one_of
 from featsift.errors import DataError, OptionError
 from featsift.tables.encoding import as_floats
 from featsift.tables.frames import as_frame, factorize, find_column, folded, kind_of
@@ -108,6 +108,16 @@ class Table:
     def files(self) -> list[str]:
         """The files that the table was read from."""
         return list(self.source.files)
+
+    def as_task(self, task: Task | None) -> Self:
+        """The same table, with its target taken as classes or as a quantity."""
+        if task in (None, self.task):
+            return self
+        other = self._copy()
+        other.task, other.positive, other.normal = one_of("task", task, TASKS), None, None
+        other.y = _quantity(self.y) if task == "regression" else merge_spellings(self.y, "keep")[0]
+        other._check_target()
+        return other
 
     def take(self, rows: Ints | Bools) -> Self:
         """The table of these rows, given by position or as a mask."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Task
+from featsift._core.arrays import Task
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.frames import as_text, factorize, folded, kind_of
 from featsift.tables.reading.numerals import integers_if_whole

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Floats, Ints
 from featsift.classifiers.base import Rows
 from featsift.testing.common import no_global_randomness, planted_table, require
 

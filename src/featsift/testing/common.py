@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Floats, Ints
 
 
 def require(condition: Any, problem: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Floats
+from featsift._core.arrays import Floats
 from featsift.optimizers.base import Optimizer, planned, population_size, started
 from featsift.testing.common import no_global_randomness, no_threads_left, require
 from featsift.testing.selectors import check_selector

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.errors import OptionError
-from featsift.optimizers import Optimizer
+from featsift.search.methods import as_method
 from featsift.search_spaces import Int, SearchSpace
 from featsift.testing.common import no_global_randomness, planted_table, require
 
@@ -25,7 +25,7 @@ def check_selector(method: Any, *, takes_limits: bool = True) -> None:
         _check_seeding_and_signal(method, X, y)
         _check_budget(method, X, y)
         (_check_constraints if takes_limits else _check_refusal)(method, X, y)
-        if isinstance(method, Optimizer) or getattr(method, "tunes_params", False):
+        if as_method(method).tunes_params:
             _check_ranges(method, X, y)
 
 

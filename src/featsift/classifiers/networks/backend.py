@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from featsift.classifiers.devices import import_jax, restored_globals
+from featsift._core.devices import import_jax, restored_globals
 from featsift.errors import OptionError, import_extra
 
 jax = import_jax()

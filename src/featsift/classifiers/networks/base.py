@@ -3,15 +3,16 @@
 import copy
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsift.arrays import Array, Bools, Floats, Folds, Ints
-from featsift.checks import one_of, positive_number, whole_number
+from featsift._core.arrays import Array, Bools, Floats, Folds, Ints
+from featsift._core.checks import one_of, positive_number, whole_number
+from featsift._core.devices import DEVICES, jax_device
 from featsift.classifiers.base import (
     BatchPredictor,
     Classifier,
@@ -19,7 +20,6 @@ from featsift.classifiers.base import (
     categorical_mask,
     row_weights,
 )
-from featsift.classifiers.devices import DEVICES, jax_device
 from featsift.classifiers.networks.blueprint import OPTIMIZERS, SCHEDULES, Blueprint, Member
 from featsift.classifiers.networks.inputs import MAX_CATEGORIES, Preparation, prepare, to_values
 from featsift.classifiers.networks.quantization import quantize
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 SMALL_TABLE_ROWS = 2048
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Network(Classifier):
     """A Keras network trained on JAX, whose fitted state is plain arrays.
 
@@ -61,16 +62,17 @@ class Network(Classifier):
         One per epoch of `fit`; empty without early stopping.
     """
 
-    epochs: int
-    batch_size: int | None
-    learning_rate: float
-    schedule: str
-    optimizer: str
-    patience: int | None
-    scaling: str
-    class_weight: str | None
-    device: str
-    random_state: int | None
+    epochs: int = 30
+    batch_size: int | None = None
+    learning_rate: float = 0.001
+    schedule: str = "cosine"
+    optimizer: str = "adam"
+    patience: int | None = 5
+    scaling: str = "quantile"
+    class_weight: str | None = None
+    device: str = "cpu"
+    categorical_features: Any = None
+    random_state: int | None = 0
 
     _architecture: ClassVar[str]
     _input_dtype: ClassVar[str] = "float32"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from featsift.arrays import Bools
+from featsift._core.arrays import Bools
 
 SCHEDULES = ("constant", "cosine")
 OPTIMIZERS = ("adam", "sgd")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsift.arrays import Array, Bools, Floats
+from featsift._core.arrays import Array, Bools, Floats
 from featsift.classifiers.networks.architectures import ARCHITECTURES
 from featsift.classifiers.networks.backend import jax, jnp, keras
 from featsift.classifiers.networks.blueprint import Blueprint

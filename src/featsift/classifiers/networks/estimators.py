@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from featsift.arrays import Array, Bools, Floats
-from featsift.checks import one_of, whole_number
+from featsift._core.arrays import Array, Bools, Floats
+from featsift._core.checks import one_of, whole_number
 from featsift.classifiers.base import Rows
 from featsift.classifiers.networks.base import Network
 from featsift.classifiers.networks.inputs import N_BINS, Preparation, prepare, to_bins
@@ -30,11 +31,12 @@ def _rates(dropout: Any, n_layers: int) -> list[float]:
     return [float(rate) for rate in rates]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Stack(Network):
     units: int | Sequence[int]
-    n_layers: int | None
-    activation: str
     dropout: float | Sequence[float]
+    n_layers: int | None = None
+    activation: str = "relu"
 
     _architecture = "stack"
     _recurrent: ClassVar[bool]
@@ -57,6 +59,7 @@ class _Stack(Network):
         return _rates(self.dropout, self._depth())
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FFNNClassifier(_Stack):
     """Dense layers with dropout.
 
@@ -67,42 +70,11 @@ class FFNNClassifier(_Stack):
     cost = 100.0
     _recurrent = False
 
-    def __init__(
-        self,
-        *,
-        units: int | Sequence[int] = (48, 128, 88, 188),
-        n_layers: int | None = None,
-        activation: str = "relu",
-        dropout: float | Sequence[float] = (0.25, 0.45, 0.25, 0.3),
-        epochs: int = 30,
-        batch_size: int | None = None,
-        learning_rate: float = 0.001,
-        schedule: str = "cosine",
-        optimizer: str = "adam",
-        patience: int | None = 5,
-        scaling: str = "quantile",
-        class_weight: str | None = None,
-        device: str = "cpu",
-        categorical_features: Any = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.units = units
-        self.n_layers = n_layers
-        self.activation = activation
-        self.dropout = dropout
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.optimizer = optimizer
-        self.patience = patience
-        self.scaling = scaling
-        self.class_weight = class_weight
-        self.device = device
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    units: int | Sequence[int] = (48, 128, 88, 188)
+    dropout: float | Sequence[float] = (0.25, 0.45, 0.25, 0.3)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LSTMClassifier(_Stack):
     """LSTM layers that read each row as a sequence of length 1, so row order does not matter.
 
@@ -112,42 +84,11 @@ class LSTMClassifier(_Stack):
     cost = 200.0
     _recurrent = True
 
-    def __init__(
-        self,
-        *,
-        units: int | Sequence[int] = (100, 64, 32),
-        n_layers: int | None = None,
-        activation: str = "relu",
-        dropout: float | Sequence[float] = 0.0,
-        epochs: int = 30,
-        batch_size: int | None = None,
-        learning_rate: float = 0.001,
-        schedule: str = "cosine",
-        optimizer: str = "adam",
-        patience: int | None = 5,
-        scaling: str = "quantile",
-        class_weight: str | None = None,
-        device: str = "cpu",
-        categorical_features: Any = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.units = units
-        self.n_layers = n_layers
-        self.activation = activation
-        self.dropout = dropout
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.optimizer = optimizer
-        self.patience = patience
-        self.scaling = scaling
-        self.class_weight = class_weight
-        self.device = device
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    units: int | Sequence[int] = (100, 64, 32)
+    dropout: float | Sequence[float] = 0.0
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CNNClassifier(Network):
     """Two convolutions over an image with one row per column, one-hot in 101 bins.
 
@@ -160,40 +101,11 @@ class CNNClassifier(Network):
     _input_dtype = "uint8"
     _widths: ClassVar[dict[str, int]] = {"cpu": 1, "gpu": 4}
 
-    def __init__(
-        self,
-        *,
-        kernel_size: int = 3,
-        filters: int = 16,
-        second_filters: int = 32,
-        pooling: str = "max",
-        epochs: int = 30,
-        batch_size: int | None = 32,
-        learning_rate: float = 0.001,
-        schedule: str = "cosine",
-        optimizer: str = "adam",
-        patience: int | None = 5,
-        scaling: str = "quantile",
-        class_weight: str | None = None,
-        device: str = "cpu",
-        categorical_features: Any = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernel_size = kernel_size
-        self.filters = filters
-        self.second_filters = second_filters
-        self.pooling = pooling
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.optimizer = optimizer
-        self.patience = patience
-        self.scaling = scaling
-        self.class_weight = class_weight
-        self.device = device
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    kernel_size: int = 3
+    filters: int = 16
+    second_filters: int = 32
+    pooling: str = "max"
+    batch_size: int | None = 32
 
     def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
         kernel_size = whole_number("kernel_size", self.kernel_size)
@@ -214,6 +126,7 @@ class CNNClassifier(Network):
         return to_bins(X, preparation)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GatedCNNClassifier(Network):
     """Three gated 1-D convolutions along the columns. The gate's equation is reconstructed.
 
@@ -224,36 +137,8 @@ class GatedCNNClassifier(Network):
     cost = 1000.0
     _architecture = "gated-cnn"
 
-    def __init__(
-        self,
-        *,
-        gate: str = "relu",
-        dropout: float | Sequence[float] = (0.0, 0.0, 0.4),
-        epochs: int = 30,
-        batch_size: int | None = None,
-        learning_rate: float = 0.001,
-        schedule: str = "cosine",
-        optimizer: str = "adam",
-        patience: int | None = 5,
-        scaling: str = "quantile",
-        class_weight: str | None = None,
-        device: str = "cpu",
-        categorical_features: Any = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.gate = gate
-        self.dropout = dropout
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.optimizer = optimizer
-        self.patience = patience
-        self.scaling = scaling
-        self.class_weight = class_weight
-        self.device = device
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    gate: str = "relu"
+    dropout: float | Sequence[float] = (0.0, 0.0, 0.4)
 
     def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
         return {"columns": columns, "gate": one_of("gate", self.gate, ("relu", "sigmoid"))}
@@ -262,6 +147,7 @@ class GatedCNNClassifier(Network):
         return _rates(self.dropout, 3)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MHCNNClassifier(Network):
     """A reconstructed multi-head CNN: one 1-D convolutional head per group of columns.
 
@@ -272,36 +158,8 @@ class MHCNNClassifier(Network):
     cost = 500.0
     _architecture = "mhcnn"
 
-    def __init__(
-        self,
-        *,
-        heads: int | Sequence[Sequence[int]] = 3,
-        pooling: str = "flatten",
-        epochs: int = 30,
-        batch_size: int | None = None,
-        learning_rate: float = 0.001,
-        schedule: str = "cosine",
-        optimizer: str = "adam",
-        patience: int | None = 5,
-        scaling: str = "quantile",
-        class_weight: str | None = None,
-        device: str = "cpu",
-        categorical_features: Any = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.heads = heads
-        self.pooling = pooling
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.optimizer = optimizer
-        self.patience = patience
-        self.scaling = scaling
-        self.class_weight = class_weight
-        self.device = device
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    heads: int | Sequence[Sequence[int]] = 3
+    pooling: str = "flatten"
 
     def _options(self, n_columns: int, columns: dict[str, Any]) -> dict[str, Any]:
         pooling = one_of("pooling", self.pooling, ("flatten", "global"))

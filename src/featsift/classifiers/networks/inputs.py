@@ -4,7 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from featsift.arrays import Array, Bools, Floats
+from featsift._core.arrays import Array, Bools, Floats
 from featsift.classifiers.base import commonest
 from featsift.classifiers.scaling import Scaler
 

@@ -6,22 +6,22 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
 
-from featsift.arrays import Array, Bools, Floats, Folds, Ints, Params
+from featsift._core.arrays import Array, Bools, Floats, Folds, Ints, Params
+from featsift._core.devices import jax_device
+from featsift._core.threads import thread_map
 from featsift.classifiers.base import Rows
-from featsift.classifiers.devices import jax_device
 from featsift.classifiers.networks.blueprint import Blueprint, Member
 from featsift.classifiers.networks.compiled import compiled
 from featsift.classifiers.networks.inputs import Preparation
 from featsift.classifiers.networks.training import probabilities
-from featsift.classifiers.threads import thread_map
 
-if TYPE_CHECKING:
-    from featsift.classifiers.networks.base import Network
+# A `networks.base.Network`, which imports this module.
+type Network = Any
 
 
 class PopulationPredictor:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Array, Floats
+from featsift._core.arrays import Array, Floats
 
 
 def quantize(weights: Floats) -> tuple[Array, float]:

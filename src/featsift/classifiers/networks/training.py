@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from featsift.arrays import Array, Bools, Floats, Ints
+from featsift._core.arrays import Array, Bools, Floats, Ints
 from featsift.classifiers.networks.backend import jax
 from featsift.classifiers.networks.blueprint import Member
 from featsift.classifiers.networks.compiled import Batches, CompiledNetwork, State

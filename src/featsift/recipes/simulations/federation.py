@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from featsift.arrays import Array, Floats, Ints
+from featsift._core.arrays import Array, Floats, Ints
 from featsift.classifiers.networks import Network
 
 # Of the Dirichlet draw that shares a class among the nodes. Lower is more skewed.

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 
 SIDE, RANGE, TOP_SPEED = 500.0, 100.0, 5.0
 # The break time assumes that two nodes part head-on. For any other course it falls short, and

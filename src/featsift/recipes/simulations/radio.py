@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featsift.arrays import Floats
+from featsift._core.arrays import Floats
 
 PACKET_BITS = 4000
 ELECTRONICS, FREE_SPACE, MULTIPATH, AGGREGATION = 50e-9, 10e-12, 0.0013e-12, 5e-9

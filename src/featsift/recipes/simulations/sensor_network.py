@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.cluster.vq import kmeans, vq
 from scipy.spatial.distance import cdist
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 from featsift.optimizers import SalpSwarm, minimize
 from featsift.recipes.simulations import radio
 

@@ -7,12 +7,13 @@ more smoothly than accuracy, and the blocks give each difference a standard erro
 from dataclasses import dataclass
 from typing import ClassVar
 
-from featsift.checks import number
+from featsift._core.checks import number
+from featsift.search.method import Method
+from featsift.search.search import Search
 from featsift.selectors.auto.judge import Judge
 from featsift.selectors.auto.prefixes import best_prefix
 from featsift.selectors.auto.rankings import consensus, rankings
 from featsift.selectors.auto.refining import refine, reorder_by_effect, vote
-from featsift.selectors.search import Search
 
 # With a budget this large a subset is cheap, and hundreds can go on estimating columns' effects.
 CHEAP_BUDGET = 500
@@ -21,7 +22,7 @@ FEWEST_ERRORS = 12
 
 
 @dataclass(frozen=True)
-class Auto:
+class Auto(Method):
     parsimony: float = 0.015
     """Doubling the columns must cut the loss by about this share times 0.7. 0 keeps more."""
 

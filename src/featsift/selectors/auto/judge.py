@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats
-from featsift.selectors.search import Search
+from featsift._core.arrays import Bools, Floats
+from featsift.search.search import Search
 
 # Keeps a loss near zero from making size free. It is reached as rows make small losses certain.
 LOSS_FLOOR, HALF_CERTAIN_ROWS = 0.3, 5000

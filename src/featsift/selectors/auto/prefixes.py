@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from featsift.arrays import Bools, Ints
+from featsift._core.arrays import Bools, Ints
+from featsift.search.search import Search
 from featsift.selectors.auto.judge import Judge
 from featsift.selectors.auto.rankings import consensus
-from featsift.selectors.search import Search
 
 MOST_SIZES = 20
 # Up to here sizes are tried closely. A few larger ones, and all columns, keep wide needs in reach.

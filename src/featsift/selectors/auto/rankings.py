@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Floats, Ints
 from featsift.evaluation.folds import Splitter
+from featsift.search.search import Search
 from featsift.selectors.rankers import Anova, Importance, ReliefF, mrmr_order
-from featsift.selectors.search import Search
 
 RANKED_ROWS = 5000
 TREE_POOL, RELIEF_POOL, MOST_GREEDY_PICKS = 300, 100, 100

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featsift.arrays import Bools, Ints
+from featsift._core.arrays import Bools, Ints
 from featsift.selectors.auto.judge import Judge
 from featsift.selectors.auto.prefixes import curves, growing
 

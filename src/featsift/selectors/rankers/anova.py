@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Array, Floats, Ints
+from featsift._core.arrays import Array, Floats, Ints
+from featsift._core.compiling import kernel
 from featsift.classifiers.base import Rows
 from featsift.classifiers.scaling import scale
-from featsift.compiling import kernel
 from featsift.selectors.rankers.base import Ranker
 
 # An unexplained share of variance below this is rounding, so F is infinite.

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Ints
-from featsift.checks import whole_number
+from featsift._core.arrays import Bools, Floats, Ints
+from featsift._core.checks import whole_number
 from featsift.classifiers.base import Rows
 from featsift.errors import OptionError
+from featsift.search.method import Method
 from featsift.selectors.befs import befs
 
 if TYPE_CHECKING:
-    from featsift.selectors.search import Search
+    from featsift.search.search import Search
 
 
 MOST_REPEATS, MOST_REPEATED_CELLS = 16, 10_000_000
@@ -27,7 +28,7 @@ class Ranking(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ranker(ABC):
+class Ranker(Method, ABC):
     """Scores columns. As a method it ranks them, then chooses how many to keep by BEFS.
 
     A new ranker is a frozen dataclass that writes `scores`.
@@ -97,11 +98,7 @@ class Ranker(ABC):
                 f"{len(varies)} columns, but returned shape {scores.shape}."
             )
         scores = np.where(varies, scores, 0.0)
-        # A stable sort takes four times as long, and only ties or constant columns need one.
-        order = np.argsort(-scores)
-        if not (varies.all() and (scores[order[1:]] < scores[order[:-1]]).all()):
-            order = np.lexsort((-scores, ~varies))
-        return Ranking(order, scores)
+        return Ranking(np.lexsort((-scores, ~varies)), scores)
 
 
 def _by_weight(rows: Rows, weighting: str, seed: int) -> Rows:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.arrays import Array, Bools, Floats, Ints
-from featsift.classifiers.threads import thread_map
-from featsift.compiling import kernel
+from featsift._core.arrays import Array, Bools, Floats, Ints
+from featsift._core.compiling import kernel
+from featsift._core.threads import thread_map
 
 N_BINS = 20
 MAX_LEVELS = 256

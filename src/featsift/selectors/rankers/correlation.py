@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Floats, Ints
 from featsift.classifiers.base import Rows
 from featsift.selectors.rankers.anova import (
     crossed_counts,

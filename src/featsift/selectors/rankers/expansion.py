@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 from featsift.classifiers.base import commonest
 from featsift.classifiers.scaling import Scaler
 from featsift.selectors.rankers.binning import MAX_LEVELS

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Bools, Floats
-from featsift.checks import one_of
+from featsift._core.arrays import Bools, Floats
+from featsift._core.checks import one_of
 from featsift.classifiers.base import Rows
 from featsift.errors import OptionError
 from featsift.selectors.rankers.anova import Anova

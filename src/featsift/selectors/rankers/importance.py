@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from featsift.arrays import Floats
-from featsift.checks import whole_number
+from featsift._core.arrays import Floats
+from featsift._core.checks import whole_number
+from featsift._core.threads import single_threaded
 from featsift.classifiers.base import Model, Rows
-from featsift.classifiers.forest import ForestClassifier, ForestRegressor
-from featsift.classifiers.threads import single_threaded
+from featsift.classifiers.trees.forest import ForestClassifier, ForestRegressor
 from featsift.errors import OptionError
-from featsift.evaluation.estimators import seeded
+from featsift.evaluation.models.estimators import seeded
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.expansion import Expansion
 

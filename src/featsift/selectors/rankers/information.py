@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Floats, Ints
+from featsift._core.arrays import Floats, Ints
+from featsift._core.compiling import kernel
+from featsift._core.threads import thread_map
 from featsift.classifiers.base import Rows
-from featsift.classifiers.threads import thread_map
-from featsift.compiling import kernel
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.binning import MAX_LEVELS, bin_columns
 

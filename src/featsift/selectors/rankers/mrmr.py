@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Bools, Floats, Ints
-from featsift.checks import one_of, whole_number
+from featsift._core.arrays import Bools, Floats, Ints
+from featsift._core.checks import one_of, whole_number
 from featsift.classifiers.base import Rows
 from featsift.selectors.rankers.anova import Anova
 from featsift.selectors.rankers.base import Ranker, Ranking, varying

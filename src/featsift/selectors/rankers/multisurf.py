@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.arrays import Floats
-from featsift.checks import whole_number
+from featsift._core.arrays import Floats
+from featsift._core.checks import whole_number
+from featsift._core.compiling import kernel
+from featsift._core.threads import thread_map
 from featsift.classifiers.base import Rows
-from featsift.classifiers.threads import thread_map
-from featsift.compiling import kernel
 from featsift.selectors.rankers.relief import MOST_JOBS, VALUES_PER_JOB, NeighbourRanker, contrast
 
 # Four columns of a tile stay in the first-level cache while a batch of targets visits them.

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from featsift.arrays import Array, Floats, Ints
-from featsift.checks import one_of, whole_number
+from featsift._core.arrays import Array, Floats, Ints
+from featsift._core.checks import one_of, whole_number
+from featsift._core.compiling import kernel
+from featsift._core.threads import thread_map
 from featsift.classifiers.base import Rows
 from featsift.classifiers.scaling import scale
-from featsift.classifiers.threads import thread_map
-from featsift.compiling import kernel
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.nearest import nearest_by_class
 

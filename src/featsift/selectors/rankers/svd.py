@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featsift.arrays import Bools, Floats
+from featsift._core.arrays import Bools, Floats
 from featsift.classifiers.base import Rows, categorical_mask
 from featsift.errors import OptionError
 from featsift.selectors.rankers.base import Ranker
 from featsift.selectors.rankers.expansion import Expansion
 
 if TYPE_CHECKING:
-    from featsift.selectors.search import Search
+    from featsift.search.search import Search
 
 
 class SVDProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Ints
+from featsift._core.arrays import Ints
 from featsift.errors import LeakError
 from featsift.tables.audit.copies import merged, near_copies
 from featsift.tables.audit.entities import entity_strength, may_be_entity, owner_codes

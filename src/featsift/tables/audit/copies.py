@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array, Floats, Ints
+from featsift._core.arrays import Array, Floats, Ints
 from featsift.tables.encoding import Encoder
 from featsift.tables.hashing import row_ids
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array, Bools, Ints
+from featsift._core.arrays import Array, Bools, Ints
 from featsift.tables.frames import factorize, kind_of
 
 _OWNERS = (

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array, Bools
+from featsift._core.arrays import Array, Bools
 from featsift.tables.encoding import as_floats
 from featsift.tables.frames import factorize, kind_of
 

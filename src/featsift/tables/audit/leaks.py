@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array, Bools, Ints
+from featsift._core.arrays import Array, Bools, Ints
 from featsift.tables.encoding import as_floats
 from featsift.tables.frames import factorize, kind_of
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsift.arrays import Bools, Floats
+from featsift._core.arrays import Bools, Floats
 from featsift.errors import DataError
 from featsift.tables.frames import Kind, as_text, column_kinds, folded, plain_blocks, split_plain
 from featsift.tables.reading import dates

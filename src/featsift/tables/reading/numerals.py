@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from featsift.arrays import Floats
+from featsift._core.arrays import Floats
 
 # Missing in any column, in any letter case.
 MISSING = frozenset(

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from featsift.arrays import Task
-from featsift.checks import one_of
+from featsift._core.arrays import Task
+from featsift._core.checks import one_of
 from featsift.errors import OptionError
 from featsift.tables.frames import Column, Kind, find_column
 from featsift.tables.reading.cells import type_columns

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from featsift.arrays import Bools
+from featsift._core.arrays import Bools
 from featsift.errors import DataError
 from featsift.tables.reading.formats import delimited, parquet
 from featsift.tables.reading.formats.streams import read_head

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from featsift.arrays import Array
+from featsift._core.arrays import Array
 from featsift.errors import DataError
 from featsift.tables.frames import unique_names
 from featsift.tables.limits import check_size

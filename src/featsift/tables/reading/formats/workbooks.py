@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.arrays import Array
+from featsift._core.arrays import Array
 from featsift.errors import DataError, OptionError, unknown_name
 from featsift.tables.frames import as_text, folded
 from featsift.tables.limits import check_size

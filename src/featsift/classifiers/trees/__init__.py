@@ -1,0 +1,1 @@
+"""A tree, a forest and boosting, on one grower."""

@@ -1,0 +1,1 @@
+"""Fitting an estimator, ours or the user's, to a subset."""

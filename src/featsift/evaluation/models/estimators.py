@@ -1,0 +1,181 @@
+"""From a user's `estimator` option to a seeded model that is ready to fit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+
+from featsift._core.arrays import Bools, Params, Task
+from featsift._core.checks import one_of
+from featsift._core.devices import jax_device
+from featsift._core.local_modules import look_in_working_folder
+from featsift._core.registry import load_object
+from featsift.classifiers import CLASSIFIERS
+from featsift.classifiers.base import Model
+from featsift.errors import OptionError, unknown_name
+
+# A scikit-learn model is assumed to cost about what `forest` does.
+UNKNOWN_COST = 20.0
+# Parameters by which a model weights the classes, resamples them or moves its threshold.
+_OWN_BALANCING = {
+    "class_weight", "class_weights", "auto_class_weights", "is_unbalance", "scale_pos_weight",
+    "priors", "class_prior", "sampling_strategy", "threshold", "thresholds",
+}  # fmt: skip
+
+
+def make_estimator(estimator: Any) -> Any:
+    """A fresh estimator from a registered name, a ``module:object`` path or an estimator."""
+    if isinstance(estimator, str):
+        if ":" not in estimator and estimator not in CLASSIFIERS:
+            raise OptionError(unknown_name("estimator", estimator, ["auto", *CLASSIFIERS]))
+        name = estimator
+        if ":" in name:
+            look_in_working_folder(name.partition(":")[0])
+        estimator = load_object(name) if ":" in name else CLASSIFIERS.get(name)
+        if isinstance(estimator, type) or (callable(estimator) and not hasattr(estimator, "fit")):
+            try:
+                estimator = estimator()
+            except TypeError as error:
+                raise OptionError(
+                    f"Cannot make {name!r} without arguments ({error}). Build it in a module of "
+                    "your own, and name that object."
+                ) from error
+    if isinstance(estimator, type) or not all(
+        hasattr(estimator, name) for name in ("fit", "get_params")
+    ):
+        raise OptionError(
+            f"estimator must be a name or a scikit-learn estimator object, not {estimator!r}."
+        )
+    return clone(estimator)
+
+
+def estimator_task(estimator: Any) -> Task | None:
+    """The task that an estimator insists on. A built-in name serves both if it can."""
+    if estimator == "auto":
+        return None
+    made = make_estimator(estimator)
+    if isinstance(estimator, str) and getattr(made, "regressor", None):
+        return None
+    return "classification" if is_classifier(made) else "regression" if is_regressor(made) else None
+
+
+def resolve_estimator(estimator: Any, task: Task, seed: int, device: str = "cpu") -> Any:
+    made = make_estimator(estimator)
+    if task == "regression" and isinstance(estimator, str) and getattr(made, "regressor", None):
+        made = made.regressor()
+    if is_regressor(made) if task == "classification" else is_classifier(made):
+        raise OptionError(
+            f"The task is {task}, which {estimator_name(estimator)} cannot do. Choose another "
+            "estimator, or set the task."
+        )
+    by_name = isinstance(estimator, str) and ":" not in estimator
+    made = repeatable(made, seed, reseed=by_name)
+    if device == "cpu":
+        return made
+    jax_device(device)
+    if not isinstance(made, Model) or "device" not in made.get_params():
+        raise OptionError(
+            f"{estimator_name(estimator)} cannot run on a GPU; knn and the networks can."
+        )
+    return made.set_params(device=device)
+
+
+def configured_estimator(estimator: Any, params: Params, balances: bool) -> Any:
+    """A copy with these settings, and with class weights if they would spoil no probability."""
+    weighs = balances and isinstance(estimator, Model) and estimator.calibrates
+    return (
+        clone(estimator)
+        .set_params(**{"class_weight": "balanced"} if weighs else {})
+        .set_params(**params)
+    )
+
+
+def leaves_balancing(estimator: Any) -> bool:
+    """Whether its probabilities follow the true rates, so that the decision can balance them."""
+    params = estimator.get_params()
+    is_own = any(
+        name.rpartition("__")[2] in _OWN_BALANCING and value is not False
+        for name, value in params.items()
+        if value is not None
+    )
+    return hasattr(estimator, "predict_proba") and not is_own
+
+
+def seeded(model: Any, seed: int, *, reseed: bool = False) -> Any:
+    """A copy of an estimator, in which every `random_state` that was left unset is `seed`."""
+    unset = [
+        name
+        for name, value in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and (value is None or reseed)
+    ]
+    return clone(model).set_params(**dict.fromkeys(unset, seed))
+
+
+def repeatable(model: Any, seed: int, *, reseed: bool = False) -> Any:
+    """A copy of an estimator that is seeded and uses one thread. Other values pass through."""
+    if isinstance(model, type) or not hasattr(model, "get_params"):
+        return model
+    params, settings = model.get_params(), {}
+    for name, value in params.items():
+        path, _, key = name.rpartition("__")
+        # Workers own the cores. In scikit-learn None already means one, elsewhere often all.
+        owner = type(params[path] if path else model).__module__
+        if key == "n_jobs" and not (value is None and owner.startswith("sklearn")):
+            settings[name] = 1
+    return seeded(model, seed, reseed=reseed).set_params(**settings)
+
+
+def check_params(estimator: Any, names: Sequence[str]) -> None:
+    known = estimator.get_params()
+    for name in names:
+        one_of(f"{type(estimator).__name__} parameter", name, known)
+
+
+def estimator_name(estimator: Any) -> str:
+    return estimator if isinstance(estimator, str) else type(estimator).__name__
+
+
+def estimator_cost(estimator: Any) -> float:
+    return estimator.cost if isinstance(estimator, Model) else UNKNOWN_COST
+
+
+def narrowed(estimator: Any, params: Params, columns: Sequence[str], mask: Bools) -> Any:
+    """A clone for a subset: whatever refers to the table's columns forgets the removed ones."""
+    model = clone(estimator)
+    if params:
+        model.set_params(**clone(dict(params), safe=False))
+    if isinstance(model, Model):
+        return model.on_columns(mask)
+    steps = [model, *model.get_params().values()]
+    first = model
+    while hasattr(first, "steps"):
+        first = first.steps[0][1]
+    for step in steps:
+        if isinstance(getattr(step, "transformers", None), list):
+            step.transformers = [
+                (name, transformer, _remaining(chosen, columns, mask, by_position=step is first))
+                for name, transformer, chosen in step.transformers
+            ]
+    return model
+
+
+def _remaining(chosen: Any, columns: Sequence[str], mask: Bools, by_position: bool) -> Any:
+    """A ColumnTransformer's selection after removal. It skips a transformer that has none."""
+    if callable(chosen):
+        return chosen
+    removed = {name for name, kept in zip(columns, mask.tolist(), strict=True) if not kept}
+    if isinstance(chosen, str):
+        return [] if chosen in removed else chosen
+    if isinstance(chosen, slice) and any(
+        isinstance(end, str) for end in (chosen.start, chosen.stop)
+    ):
+        start = columns.index(chosen.start) if chosen.start else 0
+        chosen = columns[start : columns.index(chosen.stop) + 1 if chosen.stop else None]
+    if np.iterable(chosen) and all(isinstance(name, str) for name in chosen):
+        return [name for name in chosen if name not in removed]
+    if not by_position:
+        return chosen
+    positions = np.atleast_1d(np.arange(len(mask))[chosen])
+    moved = (mask.cumsum() - 1)[positions[mask[positions]]].tolist()
+    return moved[0] if moved and np.isscalar(chosen) else moved

@@ -1,0 +1,1 @@
+"""Scoring candidates here, in other processes or on a cluster."""

@@ -1,0 +1,1 @@
+"""The one engine: options, the contract of a method, and the search that runs it."""
