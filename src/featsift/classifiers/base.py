@@ -25,10 +25,18 @@ class Rows:
     n_classes: int
     """0 for a numeric target."""
     weights: Floats
+    gaps: Bools | None = None
+    """Which cells of `X` stand in for a missing number, if any do."""
 
     def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> Rows:
-        X = np.ascontiguousarray(self.X[rows][:, columns])
-        return Rows(X, self.categorical[columns], self.y[rows], self.n_classes, self.weights[rows])
+        X, y = np.ascontiguousarray(self.X[rows][:, columns]), self.y[rows]
+        gaps = None if self.gaps is None else self.gaps[rows][:, columns]
+        return Rows(X, self.categorical[columns], y, self.n_classes, self.weights[rows], gaps)
+
+    @property
+    def unfilled(self) -> Floats:
+        """`X` with NaN in its gaps."""
+        return self.X if self.gaps is None else np.where(self.gaps, np.nan, self.X)
 
     def class_weights(self, class_weight: Any, among: Any = slice(None)) -> Floats:
         """One weight per class: all 1, or ``"balanced"`` over the rows `among`."""
@@ -86,6 +94,8 @@ class Model(BaseEstimator):
     cost: ClassVar[float] = 1.0
     """Rough price of scoring a subset, where `knn` is 1. Default budgets shrink with it."""
 
+    takes_gaps: ClassVar[bool] = False
+    """True if it takes NaN for a missing number, and reads `X` only by blocks of columns."""
     calibrates: ClassVar[bool] = False
     """True if its probabilities keep the true rates even when it weights the classes."""
 

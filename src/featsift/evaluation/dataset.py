@@ -13,7 +13,7 @@ from featsift.classifiers.base import Rows, row_weights
 from featsift.errors import DataError
 from featsift.tables import Encoder, Table, as_frame, infer_task
 from featsift.tables.audit.copies import merged
-from featsift.tables.frames import finite_numbers, folded
+from featsift.tables.frames import column_kinds, finite_numbers, folded, split_plain
 from featsift.tables.targets import as_series
 
 # pandas may hold each column apart, which makes every step on a wide table slow. A copy joins them.
@@ -155,10 +155,37 @@ class Dataset:
     @cached_property
     def rows(self) -> Rows:
         X, categorical = finite_numbers(self.frame), np.zeros(self.frame.shape[1], dtype=bool)
+        gaps = None
         if X is None:
             encoder = Encoder().fit(self.frame)
-            X, categorical = encoder.transform(self.frame), encoder.categorical_
+            X, categorical = encoder.transform(self.frame, keep_gaps=True), encoder.categorical_
+            if (missing := np.isnan(X)).any():
+                X, gaps = np.where(missing, encoder.medians_, X), missing
+        return Rows(X, categorical, self.y, len(self.classes), self.weights, gaps)
+
+    @property
+    def rows_with_gaps(self) -> Rows:
+        """For a model that takes gaps. No copy of the whole table is made."""
+        categorical = np.array([kind == "category" for kind in column_kinds(self.frame).values()])
+        X: Any = _Blocks(self.frame)
         return Rows(X, categorical, self.y, len(self.classes), self.weights)
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """A frame as a matrix of floats, of which `[:, columns]` encodes only those."""
+
+    frame: pd.DataFrame
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.frame), self.frame.shape[1]
+
+    def __getitem__(self, index: tuple[slice, slice]) -> Floats:
+        part = self.frame.iloc[:, index[1]]
+        if split_plain(part)[1].size:
+            return Encoder().fit(part).transform(part, keep_gaps=True)
+        return np.asarray(part.to_numpy(np.float64))
 
 
 def _one_per_row(values: Any, name: str, n_rows: int) -> pd.Series:

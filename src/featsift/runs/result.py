@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +15,13 @@ import pandas as pd
 
 from featsift.errors import OptionError, OutdatedModelError, RunFolderError
 from featsift.evaluation.history import History
+from featsift.runs.exporting import export
 from featsift.runs.pipeline import Run
 from featsift.runs.predicting import layout_of, predict
 from featsift.runs.storage.archive import EVALUATIONS, SEARCH, read_evaluations
-from featsift.runs.storage.export import table_writers, write_by_extension, write_parquet
-from featsift.runs.storage.files import to_json, write_text
+from featsift.runs.storage.export import write_parquet
 from featsift.runs.storage.folder import (
     FEATURES,
-    FORMAT,
     FRONT,
     LABELS,
     MANIFEST,
@@ -49,6 +48,8 @@ if TYPE_CHECKING:
     from featsift.search.selection import Selection
 
 logger = logging.getLogger(__name__)
+
+ROLES = ("groups", "times", "sample_weight")
 
 
 class Result(Run):
@@ -92,7 +93,8 @@ class Result(Run):
         result.model, result._front, result._history = model, [], history
         result._features = data.frame[[name for name in data.columns if name in needed]]
         is_held_out = ~np.isin(np.arange(len(data)), split.final_rows)
-        result._labels = pd.DataFrame({"target": data.labels, "held_out": is_held_out})
+        roles = {name: getattr(data, name) for name in ROLES if getattr(data, name) is not None}
+        result._labels = pd.DataFrame({"target": data.labels, "held_out": is_held_out} | roles)
         return result
 
     def save(self, folder: RunFolder) -> None:
@@ -153,23 +155,9 @@ class Result(Run):
         point = self.summary if index is None else self.pareto[index]
         features = point["features"]
         check_output(path, inputs_of(self.details))
-        if refit and Path(path).suffix.lower() != ".skops":
-            raise OptionError("refit applies to the model, so the file must end in .skops.")
-        listing = {
-            "format": FORMAT,
-            "features": features,
-            "params": point["params"],
-            "estimator": self.estimator,
-        }
-        return write_by_extension(
-            path,
-            {
-                ".json": lambda to: write_text(to, to_json(listing) + "\n"),
-                ".txt": lambda to: write_text(to, "".join(f"{name}\n" for name in features)),
-                **table_writers(lambda: self._reduced_table(features)),
-                ".skops": lambda to: save_model(self._model_at(index, refit), to),
-            },
-        )
+        listing = {"features": features, "params": point["params"], "estimator": self.estimator}
+        rows, model = partial(self._reduced_table, features), partial(self._model_at, index, refit)
+        return export(path, listing, rows, model, refit)
 
     def _reduced_table(self, features: list[str]) -> pd.DataFrame:
         name = f"{self.target} (target)" if self.target in features else self.target
@@ -197,7 +185,8 @@ class Result(Run):
         from featsift.evaluation.dataset import Dataset
         from featsift.evaluation.held_out import fit_model
 
-        data = Dataset.build(self._features, self._labels["target"], task=self.task)
+        roles = {name: self._labels.get(name) for name in ROLES}
+        data = Dataset.build(self._features, self._labels["target"], task=self.task, **roles)
         rows = np.flatnonzero(on_all_rows | ~self._labels["held_out"])
         return fit_model(model, data.take(rows), n_jobs=-1)
 

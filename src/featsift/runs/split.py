@@ -69,7 +69,9 @@ class Split:
         if test is not None:
             extra = data.with_rows_of(test)
             frame = _stacked(data.frame, extra.frame)
-            both = replace(extra, frame=frame, y=np.concatenate([data.y, extra.y]), groups=None)
+            both = replace(
+                extra, frame=frame, y=np.concatenate([data.y, extra.y]), groups=None, times=None
+            )
             parts: list[tuple[Ints, Ints]] = [(rows, len(data) + np.arange(len(extra)))]
             notes = table.notes + test.notes + _shared_groups(table, test)
             return cls("test", table, both, data, rows, parts, row_ids(frame), notes)

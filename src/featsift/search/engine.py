@@ -113,6 +113,7 @@ def select(
     return Selection(
         plan, history, fitness, search.eligible(), winner, estimator, scoring, len(data),
         evaluator.n_replayed, notes + evaluator.splitter.notes + search.notes, interrupted,
+        search.path,
     )  # fmt: skip
 
 

@@ -53,6 +53,8 @@ class Search:
         self.optuna_studies: list[Any] = []
         self.partial: set[int] = set()
         self.chosen: tuple[Bools, Params] | None = None
+        self.path: dict[int, Bools] = {}
+        """A method may put here the best subset that it knows of each size, scored or not."""
         self._constant_score: float | None = None
 
     def tuning(self, space: BoundSpace, winner: int, budget: int) -> Search:
@@ -63,7 +65,7 @@ class Search:
         stage = Search(
             self.evaluator, space, len(self.history) + budget, self.options, self.archive
         )
-        stage.partial = set(self.partial)
+        stage.partial, stage.path = set(self.partial), self.path
         return stage
 
     @property

@@ -31,6 +31,8 @@ class Selection:
     n_replayed: int
     notes: list[str]
     interrupted: bool
+    path: dict[int, Bools]
+    """The method's own choice at some sizes, if it made any."""
 
     @property
     def estimator_name(self) -> str:

@@ -46,8 +46,12 @@ class Encoder:
                 self.medians_[position] = _medians(floats[None])[0]
         return self
 
-    def transform(self, frame: pd.DataFrame) -> Floats:
-        """Encode the fitted columns of `frame`, which may hold others too, in any order."""
+    def transform(self, frame: pd.DataFrame, keep_gaps: bool = False) -> Floats:
+        """Encode the fitted columns of `frame`, which may hold others too, in any order.
+
+        With `keep_gaps`, a missing or infinite number becomes NaN instead of the median.
+        """
+        fills = np.full(len(self.medians_), np.nan) if keep_gaps else self.medians_
         if frame.columns.tolist() != self.columns_:
             if absent := [name for name in self.columns_ if name not in frame.columns]:
                 raise DataError(f"The table lacks these columns, which are needed: {absent[:20]}.")
@@ -56,7 +60,7 @@ class Encoder:
         plain, others = split_plain(frame)
         is_coded = self.categorical_[plain]
         for positions, values in plain_blocks(frame, plain[~is_coded]):
-            by_column[positions] = _filled(values, self.medians_[positions, None])
+            by_column[positions] = _filled(values, fills[positions, None])
         for position in (*plain[is_coded], *others):
             column = frame.iloc[:, position]
             if self.categorical_[position]:
@@ -65,7 +69,7 @@ class Encoder:
                 )
             else:
                 floats = as_floats(column, self.kinds_[position])
-                by_column[position] = _filled(floats, self.medians_[position])
+                by_column[position] = _filled(floats, fills[position])
         return np.ascontiguousarray(by_column.T)
 
 

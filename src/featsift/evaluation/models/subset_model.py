@@ -48,6 +48,7 @@ class SubsetModel(BaseEstimator):
         if isinstance(model, Model):
             self.encoder_ = Encoder().fit(self._chosen(data.frame))
             model.set_params(categorical_features=self.encoder_.categorical_)
+            self.keeps_gaps_ = model.takes_gaps
             y = codes if len(data.classes) else y
         self.estimator_ = fit_weighted(model, self.inputs(data.frame), y, data.sample_weight)
         return self
@@ -55,7 +56,9 @@ class SubsetModel(BaseEstimator):
     def inputs(self, X: Any) -> Any:
         """What the fitted estimator is given for these rows."""
         chosen = self._chosen(X)
-        return chosen if self.encoder_ is None else self.encoder_.transform(chosen)
+        return (
+            chosen if self.encoder_ is None else self.encoder_.transform(chosen, self.keeps_gaps_)
+        )
 
     def predict(self, X: Any) -> Array:
         if self.balanced:

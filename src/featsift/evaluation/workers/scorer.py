@@ -69,7 +69,9 @@ class FoldScorer:
         if not self.has_fast_path:
             return None, self.given_folds
         with single_threaded():
-            rows, left_out = self.data.rows, getattr(self.estimator, "left_out_predictor", None)
+            takes_gaps = getattr(self.estimator, "takes_gaps", False)
+            rows = self.data.rows_with_gaps if takes_gaps else self.data.rows
+            left_out = getattr(self.estimator, "left_out_predictor", None)
             if self.units is not None and left_out and (predictor := left_out(rows, self.units)):
                 return predictor, [(np.arange(len(self.data)),) * 2]
             predictor = self.estimator.batch_predictor(rows, self.given_folds)

@@ -1,0 +1,36 @@
+"""A subset as a file: its columns, its part of the table, or its model."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featsift.errors import OptionError
+from featsift.runs.storage.export import table_writers, write_by_extension
+from featsift.runs.storage.files import to_json, write_text
+from featsift.runs.storage.folder import FORMAT
+from featsift.runs.storage.model_files import save_model
+
+
+def export(
+    path: str | os.PathLike[str],
+    listing: dict[str, Any],
+    rows: Callable[[], pd.DataFrame],
+    model: Callable[[], Any],
+    refit: bool,
+) -> Path:
+    """`rows` and `model` are called only if the file's extension needs them."""
+    if refit and Path(path).suffix.lower() != ".skops":
+        raise OptionError("refit applies to the model, so the file must end in .skops.")
+    names = "".join(f"{name}\n" for name in listing["features"])
+    return write_by_extension(
+        path,
+        {
+            ".json": lambda to: write_text(to, to_json({"format": FORMAT} | listing) + "\n"),
+            ".txt": lambda to: write_text(to, names),
+            **table_writers(rows),
+            ".skops": lambda to: save_model(model(), to),
+        },
+    )
