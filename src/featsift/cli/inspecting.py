@@ -30,7 +30,12 @@ def rank(
     with feedback():
         table = read_table(data, **shared.take_reading(options))
         scores = ranking.rank(
-            table.X, table.y, ranker, task=table.task, **shared.given(options)
+            table.X,
+            table.y,
+            ranker,
+            task=table.task,
+            sample_weight=table.weights,
+            **shared.given(options),
         ).iloc[:top]
     terminal.show_notes({"excluded": table.excluded, "notes": table.notes})
     if as_json:

@@ -56,6 +56,7 @@ reading = _together(
     ),
     option("--group", metavar="COLUMN", help="Keep each group on one side of every split."),
     option("--time", metavar="COLUMN", help="Train on the past and score on the future."),
+    option("--weight", metavar="COLUMN", help="How much each row counts, in fits and scores."),
     option("--transpose", is_flag=True, default=None, help="The file has features in rows."),
     option("--target-file", metavar="FILE", help="Labels by sample name, or a .cls file."),
     option("--target-sheet", metavar="SHEET", help="The Excel sheet that holds the labels."),

@@ -59,7 +59,7 @@ class Dataset:
             frame = frame.copy()
         target = _one_per_row(y, "y", len(frame))
         if (task or infer_task(target)) == "classification":
-            codes, classes = _ranks(target)
+            codes, classes = ranks(target)
             values: Array = codes
             if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > 20:
                 raise DataError(
@@ -75,7 +75,7 @@ class Dataset:
             )
             sample_weight = row_weights(sample_weight, len(frame))
         groups, times = (
-            None if role is None else _ranks(_one_per_row(role, name, len(frame)))[0]
+            None if role is None else ranks(_one_per_row(role, name, len(frame)))[0]
             for role, name in ((groups, "groups"), (times, "times"))
         )
         labels = classes.tolist()
@@ -96,6 +96,7 @@ class Dataset:
             task=table.task,
             groups=table.groups,
             times=table.times,
+            sample_weight=table.weights,
             positive=table.positive,
         )
         if related is not None:
@@ -110,7 +111,13 @@ class Dataset:
 
     def with_rows_of(self, table: Table) -> Dataset:
         """Test rows from another table. Classes that only it has are added at the end."""
-        other = Dataset.build(table.X[self.columns], table.y, task=self.task, groups=table.groups)
+        other = Dataset.build(
+            table.X[self.columns],
+            table.y,
+            task=self.task,
+            groups=table.groups,
+            sample_weight=table.weights,
+        )
         if not len(self.classes):
             return other
         labels = pd.Index(dict.fromkeys([*self.classes.tolist(), *other.classes.tolist()]))
@@ -197,7 +204,7 @@ def _one_per_row(values: Any, name: str, n_rows: int) -> pd.Series:
     return series
 
 
-def _ranks(series: pd.Series) -> tuple[Ints, Array]:
+def ranks(series: pd.Series) -> tuple[Ints, Array]:
     """Each row's position among the sorted distinct values, and those values."""
     codes, values = pd.factorize(series)
     distinct = pd.Index(values.tolist())

@@ -74,6 +74,11 @@ class Split:
             )
             parts: list[tuple[Ints, Ints]] = [(rows, len(data) + np.arange(len(extra)))]
             notes = table.notes + test.notes + _shared_groups(table, test)
+            if data.sample_weight is not None or extra.sample_weight is not None:
+                both = replace(both, sample_weight=np.concatenate([data.weights, extra.weights]))
+                notes += ["The test rows have no weights, so they count alike."] * (
+                    extra.sample_weight is None
+                )
             return cls("test", table, both, data, rows, parts, row_ids(frame), notes)
         splitter = Splitter(data, options.random_state)
         if nested is None and holdout is None and len(data) < NESTED_BELOW:

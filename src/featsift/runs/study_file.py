@@ -38,6 +38,7 @@ class _Data(_Section):
     missing: list[str] = []
     group: Column | None = None
     time: Column | None = None
+    weight: Column | None = None
     task: Literal["classification", "regression"] | None = None
     positive: str | int | bool | None = None
     transpose: bool = False

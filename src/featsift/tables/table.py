@@ -31,9 +31,10 @@ class Table:
     """The features `X` and the target `y` of one data set, from any in-memory input.
 
     Rows without a target are dropped and counted in `notes`. `positive` and `normal` name classes.
-    `groups` and `times` are one value a row, or a column, which then leaves `X`. `excluded` maps
-    the columns left out to the reasons, `allowed` lists those the audit must accept, and `source`
-    says how the file was read. `label_case` keeps or merges labels that differ only in case.
+    `groups`, `times` and `weights` are one value a row, or a column, which then leaves `X`.
+    `excluded` maps the columns left out to the reasons, `allowed` lists those the audit must
+    accept, and `source` says how the file was read.
+    `label_case` keeps or merges labels that differ only in case.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Table:
         normal: Any = None,
         groups: Any = None,
         times: Any = None,
+        weights: Any = None,
         excluded: Mapping[str, str] = MappingProxyType({}),
         allowed: Iterable[str] = (),
         notes: Iterable[str] = (),
@@ -69,8 +71,10 @@ class Table:
         self.source = source or ReadSpec()
         self.groups: pd.Series | None = self._role(groups, "groups")
         self.times: pd.Series | None = self._role(times, "times")
+        self.weights: pd.Series | None = self._role(weights, "weights")
         self._remove(self.excluded)
         self._drop_unlabelled()
+        self.weights = _checked_weights(self.weights)
         self.task: Task = task or infer_task(self.y)
         if self.task == "classification":
             self.y, merges = merge_spellings(self.y, label_case)
@@ -140,6 +144,7 @@ class Table:
         name: str,
         groups: Any = None,
         times: Any = None,
+        weights: Any = None,
         notes: Iterable[str] = (),
     ) -> Self:
         """A table of other rows for the same task, its labels spelled as in this one."""
@@ -147,7 +152,9 @@ class Table:
         other.name, other.notes, other.X = name, list(notes), as_frame(X)
         other.y = other._one_per_row(y, "y").rename(self.y.name)
         other.groups, other.times = other._role(groups, "groups"), other._role(times, "times")
+        other.weights = other._role(weights, "weights")
         other._drop_unlabelled()
+        other.weights = _checked_weights(other.weights)
         if self.task == "regression":
             other.y = _quantity(other.y)
         else:
@@ -161,9 +168,9 @@ class Table:
         return other
 
     def _keep_rows(self, rows: Ints | Bools) -> None:
-        self.X, self.y, self.groups, self.times = (
+        self.X, self.y, self.groups, self.times, self.weights = (
             None if part is None else part.iloc[np.asarray(rows)].reset_index(drop=True)
-            for part in (self.X, self.y, self.groups, self.times)
+            for part in (self.X, self.y, self.groups, self.times, self.weights)
         )
 
     def _remove(self, columns: Mapping[str, str]) -> None:
@@ -190,7 +197,8 @@ class Table:
         if isinstance(values, str | int):
             column = find_column(self.X.columns, values)
             if column not in self.allowed:
-                self.excluded[column] = f"gives the {role} for splitting"
+                use = "of the rows" if role == "weights" else "for splitting"
+                self.excluded[column] = f"gives the {role} {use}"
             values = self.X[column]
         series = self._one_per_row(values, role)
         return _orderable(series) if role == "times" else series
@@ -246,6 +254,21 @@ def _quantity(y: pd.Series) -> pd.Series:
             f"{y[pd.to_numeric(y.astype(str), errors='coerce').isna()].iloc[0]!r}. "
             "Correct it, or use --task classification."
         ) from None
+
+
+def _checked_weights(weights: pd.Series | None) -> pd.Series | None:
+    if weights is None:
+        return None
+    values = pd.to_numeric(weights.astype(object), errors="coerce").astype(float)
+    what = "The weights" + f" in {weights.name!r}" * (weights.name is not None)
+    if count := int((~(np.isfinite(values) & (values >= 0))).sum()):
+        raise DataError(
+            f"{what} must be numbers from 0 up, but {count:,} of them are missing, negative or no "
+            "number. Correct them, or leave those rows out."
+        )
+    if not values.any():
+        raise DataError(f"{what} are all 0, so no row would count.")
+    return values
 
 
 def _orderable(times: pd.Series) -> pd.Series:

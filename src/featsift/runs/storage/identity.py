@@ -36,6 +36,8 @@ def fingerprint(table: Table) -> dict[str, Any]:
     for series in (*(table.X.iloc[:, i] for i in others), table.y, table.groups, table.times):
         codes, texts = (np.empty(0), []) if series is None else pd.factorize(series.astype(str))
         digest.update(codes.astype("<i8").tobytes() + json.dumps(list(texts)).encode())
+    if table.weights is not None:
+        digest.update(table.weights.to_numpy("<f8").tobytes())
     return {
         "sha256": digest.hexdigest(),
         "shape": list(table.X.shape),

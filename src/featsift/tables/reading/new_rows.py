@@ -40,7 +40,7 @@ def read_test(paths: Paths, like: Table) -> Table:
     elif spec.preset and spec.labels and target not in content.frame:
         target = load_preset(spec.preset).label_column(content.frame.columns, spec.labels)
         spec = replace(spec, target=target)
-    roles = {"group": spec.group, "time": spec.time}
+    roles = {"group": spec.group, "time": spec.time, "weight": spec.weight}
     present = [name for name in roles.values() if name and name in content.frame]
     _select(content, list(dict.fromkeys([*kinds, target, *present])), files, spec)
     if has_words and target in content.text_columns():
@@ -50,9 +50,15 @@ def read_test(paths: Paths, like: Table) -> Table:
         as_trained[str(spec.group)] = "category"
     _type_like(content, spec, kinds | as_trained)
     y, frame = grouped_target(content, spec), content.frame
-    groups, times = (frame.get(roles.get(role)) for role in ("group", "time"))
+    groups, times, weights = map(frame.get, roles.values())
     return like.with_rows(
-        frame[list(kinds)], y, name=stem(files[0]), groups=groups, times=times, notes=content.notes
+        frame[list(kinds)],
+        y,
+        name=stem(files[0]),
+        groups=groups,
+        times=times,
+        weights=weights,
+        notes=content.notes,
     )
 
 

@@ -37,6 +37,7 @@ class ReadSpec:
     target: str | None = None
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     target_file: str | None = None
     target_sheet: str | int | None = None
 

@@ -39,6 +39,7 @@ def read_table(
     allow: Columns = (),
     group: Column | None = None,
     time: Column | None = None,
+    weight: Column | None = None,
     task: Task | None = None,
     positive: Any = None,
     transpose: bool = False,
@@ -75,7 +76,14 @@ def read_table(
     options = FileOptions(
         encoding, separator, header, decimal, sheet, transpose, tuple(map(str, listed(missing)))
     )
-    named = [target, group, time, *listed(drop), *(known.names if known and header is None else ())]
+    named = [
+        target,
+        group,
+        time,
+        weight,
+        *listed(drop),
+        *(known.names if known and header is None else ()),
+    ]
     hints = frozenset(name for name in named if isinstance(name, str))
     codes = frozenset(each for each in listed(categorical) if isinstance(each, str | int))
     content, sizes = read_files(files, replace(options, known_names=hints, as_text=codes))
@@ -100,7 +108,7 @@ def read_table(
     if target_file or target_sheet is not None:
         label_path = Path(target_file or files[0]).expanduser().resolve()
         spec = replace(spec, target_file=str(label_path), target_sheet=target_sheet)
-        target = join_labels(content, spec, target, [group, time])
+        target = join_labels(content, spec, target, [group, time, weight])
     elif label_from_filename or (known and not known.target and target is None):
         spec = replace(spec, filename_style="preset" if known else choose_style(files))
         target = label_by_file(content, files, sizes, spec)
@@ -114,13 +122,16 @@ def read_table(
             f"last). The columns are: {', '.join(names[:30])}{more}."
         )
     target = find_column(names, target)
-    group, time = (None if role is None else find_column(names, role) for role in (group, time))
+    roles = [None if role is None else find_column(names, role) for role in (group, time, weight)]
+    group, time, weight = roles
     dropped, allowed, as_categories = (
         [find_column(names, column) for column in listed(columns)]
         for columns in (drop, allow, categorical)
     )
-    if target in (*dropped, group, time):
-        raise OptionError(f"{target!r} is the target, so it cannot be dropped or split by.")
+    if target in (*dropped, *roles):
+        raise OptionError(
+            f"{target!r} is the target, so it cannot be dropped, split by or weighted by."
+        )
     if both := sorted(set(dropped) & set(allowed)):
         raise OptionError(f"{both} are given to both --drop and --allow. Choose one.")
     excluded = content.excluded | (known.dropped(names) if known else {})
@@ -128,11 +139,11 @@ def read_table(
     excluded |= dict.fromkeys(dropped, "dropped on request")
 
     # Columns that nobody uses are not typed, so their stray cells do no harm.
-    content.frame = content.frame.drop(columns=[n for n in excluded if n not in (group, time)])
+    content.frame = content.frame.drop(columns=[n for n in excluded if n not in roles])
     kinds: dict[str, Kind] = {name: "category" for name in as_categories if name in content.frame}
     if group in content.text_columns() and group not in allowed:
         kinds[str(group)] = "category"
-    spec = replace(spec, target=target, group=group, time=time)
+    spec = replace(spec, target=target, group=group, time=time, weight=weight)
     settle_missing_labels(content, spec, keep=target in as_categories)
     spec = type_columns(content, spec, kinds)
     y = grouped_target(content, spec)
@@ -148,6 +159,7 @@ def read_table(
         normal=normal,
         groups=group,
         times=time,
+        weights=weight,
         excluded=excluded,
         allowed=[name for name in allowed if name != target],
         notes=content.notes,
