@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Iterable
 from types import ModuleType
 
-_NEED_PYTHON_314 = ("neural",)
+_NEED_PYTHON_314 = ("neural", "catboost")
 
 
 class FeatsiftError(Exception):
@@ -26,6 +26,10 @@ class OptionError(FeatsiftError, ValueError):
 
 class SearchError(FeatsiftError, RuntimeError):
     """A search could not produce a result."""
+
+
+class ColumnError(DataError, SearchError):
+    """A column makes the user's model fail, so a search would pass over it unseen."""
 
 
 class MachineError(SearchError):

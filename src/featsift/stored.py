@@ -9,6 +9,8 @@ from featsift._core.registry import load_object
 from featsift.classifiers import MODEL_PATHS
 
 PATHS = MODEL_PATHS | {
+    "Adapted": "featsift.evaluation.models.adapted:Adapted",
+    "Coding": "featsift.evaluation.models.adapted:Coding",
     "Encoder": "featsift.tables.encoding:Encoder",
     "Scaler": "featsift.classifiers.scaling:Scaler",
     "SubsetModel": "featsift.evaluation.models.subset_model:SubsetModel",

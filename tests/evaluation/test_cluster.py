@@ -21,8 +21,10 @@ pytestmark = pytest.mark.xdist_group("cluster")
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     folder, processes = tmp_path_factory.mktemp("cluster"), []
+    tests = Path(__file__).parents[1]
     environment = os.environ | {
-        "PYTHONPATH": str(Path(__file__).parents[1]),
+        # The workers must run this checkout's featsift, whichever one is installed.
+        "PYTHONPATH": os.pathsep.join(map(str, [tests, tests.parent / "src"])),
         "DASK_TEMPORARY_DIRECTORY": str(folder),
     }
 

@@ -20,9 +20,7 @@ COSTS = {"colour": 3, "size": 2, "town": 1, "flag": 1, "count": 1, "day": 4}
 
 @pytest.mark.parametrize("method", [*SELECTORS, *OPTIMIZERS])
 def test_every_method_obeys_every_constraint_on_the_fast_path(method, monkeypatch):
-    monkeypatch.setattr(
-        FoldScorer, "_fit_and_score", lambda *_: pytest.fail("knn left its fast path")
-    )
+    monkeypatch.setattr(FoldScorer, "fitted", lambda *_: pytest.fail("knn left its fast path"))
     space = SearchSpace(
         min_features=2, max_features=4, keep=["town"], exclude=["colour"], costs=COSTS, max_cost=7,
         groups=[["flag", "count"]], params={"n_neighbors": Int(3, 9, step=2), "p": 1},

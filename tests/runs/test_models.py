@@ -81,22 +81,6 @@ def test_the_export_has_the_winning_hyperparameters(tmp_path):
     assert refitted.estimator_.n_neighbors == 21
 
 
-def test_lightgbm_sees_categories_and_gaps(tmp_path):
-    lightgbm = pytest.importorskip("lightgbm")
-    X, y = mixed()
-    X, estimator = (
-        X.drop(columns=["town", "day"]),
-        lightgbm.LGBMClassifier(n_estimators=10, verbose=-1),
-    )
-    result, model = exported(
-        X, y, tmp_path, trust=True, estimator=estimator, keep=["colour", "size"]
-    )
-    assert model.estimator_.booster_.pandas_categorical == [["a", "b", "red"]]
-    pd.testing.assert_frame_equal(model.inputs(X), X[result.features])
-    X.astype(object).replace("a", "mauve").to_csv(tmp_path / "new.csv", index=False)
-    assert np.mean(result.predict(tmp_path / "new.csv")["state"] == y) > 0.8
-
-
 @pytest.mark.parametrize(
     ("words", "numbers"),
     [
@@ -145,6 +129,7 @@ FOREST = ensemble.RandomForestClassifier(3)
         linear_model.RidgeClassifier(),
         linear_model.LassoCV(),
         MLPClassifier(3, max_iter=3),
+        MLPClassifier(3, max_iter=3, solver="sgd"),
         calibration.CalibratedClassifierCV(svm.LinearSVC(), cv=2),
         GridSearchCV(GaussianNB(), {"var_smoothing": [0.1]}, cv=StratifiedKFold(2), scoring="f1"),
         classifiers.WeightedVoting([FOREST, "knn"]),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
 
-from featsift.classifiers import CLASSIFIERS
+from featsift.classifiers import BOOSTERS, CLASSIFIERS
 from featsift.optimizers import OPTIMIZERS, GreyWolf, RandomSearch
 from featsift.selectors import SELECTORS
 from featsift.testing import check_classifier, check_optimizer, check_selector
@@ -25,7 +25,9 @@ def test_selector(name):
     check_selector(name, takes_limits=name != "all")
 
 
-@pytest.mark.parametrize("name", [name for name in CLASSIFIERS if name not in NETWORKS])
+@pytest.mark.parametrize(
+    "name", [name for name in CLASSIFIERS if name not in (*NETWORKS, *BOOSTERS)]
+)
 def test_classifier(name):
     check_classifier(CLASSIFIERS.get(name)())
 

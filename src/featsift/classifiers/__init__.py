@@ -24,6 +24,9 @@ _HOMES = {
 }
 MODEL_PATHS = {name: f"{__name__}.{home}:{name}" for name, home in _HOMES.items()}
 
+# Other libraries' models. Each entry is a function of the task.
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
+
 CLASSIFIERS = Registry(
     "estimator",
     "featsift.classifiers",
@@ -39,6 +42,7 @@ CLASSIFIERS = Registry(
         "mhcnn": MODEL_PATHS["MHCNNClassifier"],
         "ffnn": MODEL_PATHS["FFNNClassifier"],
         "lstm": MODEL_PATHS["LSTMClassifier"],
+        **{name: f"{__name__}.boosters:{name}" for name in BOOSTERS},
     },
 )
 __all__ = ["CLASSIFIERS", *_HOMES]

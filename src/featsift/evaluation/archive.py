@@ -19,6 +19,8 @@ class Outcome(NamedTuple):
     error: str | None = None
     detail: bytes = b""
     """If asked for: float32 losses on fixed blocks of rows, for paired comparisons."""
+    folds: bytes = b""
+    """Each fold's score, as float64."""
 
 
 class Archive:

@@ -15,7 +15,7 @@ from featsift._core.checks import check_jobs, positive_number, whole_number
 from featsift._core.notices import shown_once
 from featsift.classifiers.base import Model
 from featsift.errors import OptionError, SearchError
-from featsift.evaluation.archive import Archive, Key
+from featsift.evaluation.archive import Archive, Key, Outcome
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.history import History, keys_of
@@ -26,9 +26,9 @@ from featsift.evaluation.models.estimators import (
     estimator_task,
     resolve_estimator,
 )
-from featsift.evaluation.models.subset_model import weight_argument
+from featsift.evaluation.models.fitting import weight_argument
 from featsift.evaluation.workers.local import ProcessWorkers, Workers
-from featsift.evaluation.workers.scorer import FoldScorer
+from featsift.evaluation.workers.scorer import FoldResult, FoldScorer
 
 # Results are recorded, and the clock and Ctrl-C are heeded, after each wave of about this long.
 WAVE_SECONDS = 0.6
@@ -225,7 +225,45 @@ class Evaluator:
         size = count * math.ceil(n_waiting / max(n_waiting // size, 1) / count)
         return int(max(min(size, (self.deadline - time.monotonic()) / self._seconds_each), count))
 
-    def _run(self, masks: Bools, params: Sequence[Params]) -> list[Any]:
+    def _run(self, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
+        workers, start = self._started(), time.perf_counter()
+        # Candidates that would leave workers idle are shared out by fold.
+        n_whole = len(masks) - (len(masks) % workers.count if not self.scorer.has_fast_path else 0)
+        with shown_once(self._warned):
+            if self._starts_here:
+                return [self._first(masks[0], params[0])]
+            outcomes = self._whole(masks[:n_whole], params[:n_whole])
+            results = self._by_fold(masks[n_whole:], params[n_whole:], range(len(self.folds)))
+        n_rounds = len(masks) if results else max(len(masks), workers.count)
+        self._seconds_each = (time.perf_counter() - start) / n_rounds
+        return outcomes + list(map(self.scorer.joined, results))
+
+    def _first(self, mask: Bools, params: Params) -> Outcome:
+        """Begin in this process, and go over to workers as soon as they would pay."""
+        start, n_folds = time.perf_counter(), len(self.folds)
+        [results] = self._started().run([(mask, params, [0])], "fitted")
+        self._starts_here = False
+        if (time.perf_counter() - start) * (n_folds - 1) > PROCESSES_PAY_SECONDS:
+            self._workers = None
+            results += self._by_fold(mask[None], [params], range(1, n_folds))[0]
+            return self.scorer.joined(results)
+        if n_folds > 1:
+            results += self._started().run([(mask, params, range(1, n_folds))], "fitted")[0]
+        self._seconds_each = time.perf_counter() - start
+        if self._seconds_each * min(self.budget - 1, USUAL_BUDGET) > PROCESSES_PAY_SECONDS:
+            self._workers = self._seconds_each = None
+        return self.scorer.joined(results)
+
+    def _by_fold(
+        self, masks: Bools, params: Sequence[Params], folds: Sequence[int]
+    ) -> list[list[FoldResult]]:
+        tasks = [(*each, [fold]) for each in zip(masks, params, strict=True) for fold in folds]
+        done = [part[0] for part in self._started().run(tasks, "fitted")] if tasks else []
+        return [done[i : i + len(folds)] for i in range(0, len(done), len(folds))]
+
+    def _whole(self, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
+        if not len(masks):
+            return []
         workers, data = self._started(), self.data
         size = math.ceil(len(masks) / workers.count)
         if self._seconds_each is not None and workers.count > 1:
@@ -234,16 +272,7 @@ class Evaluator:
         n_outputs = sum(len(test) for _, test in self.folds) * max(len(data.classes), 3)
         size = max(min(size, MAX_CHUNK_OUTPUTS // n_outputs), 1)
         chunks = [(masks[i : i + size], params[i : i + size]) for i in range(0, len(masks), size)]
-        start = time.perf_counter()
-        with shown_once(self._warned):
-            outcomes = [outcome for part in workers.run(chunks) for outcome in part]
-        seconds = time.perf_counter() - start
-        self._seconds_each = seconds / max(len(masks), workers.count)
-        if self._starts_here:
-            self._starts_here = False
-            if seconds * min(self.budget - 1, USUAL_BUDGET) > PROCESSES_PAY_SECONDS:
-                self._workers = self._seconds_each = None
-        return outcomes
+        return [outcome for part in workers.run(chunks) for outcome in part]
 
 
 def _start_workers(scorer: FoldScorer, n_jobs: int, scheduler: str | None) -> Workers:

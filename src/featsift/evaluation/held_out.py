@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from featsift._core.arrays import Array, Floats, Ints
+from featsift._core.output import printing_to_stderr
 from featsift._core.threads import single_threaded
 from featsift.classifiers.base import Classifier, Model
 from featsift.evaluation.dataset import Dataset
@@ -37,7 +38,8 @@ class HeldOut:
     def of(cls, model: Any, test: Dataset, scoring: Scoring | None = None) -> HeldOut:
         """Predict `test` with a fitted model."""
         X, classes, chosen, custom = test.frame, test.classes, None, None
-        outputs = model_outputs(model, X, classes, "ranking")
+        by_margins = scoring is not None and scoring.outputs(len(classes)) == "margins"
+        outputs = model_outputs(model, X, classes, "margins" if by_margins else "ranking")
         if len(classes):
             # Unless it has a rule of its own, a built-in model decides by its probabilities.
             inner: Any = type(getattr(model, "estimator_", None))
@@ -51,15 +53,17 @@ class HeldOut:
             # A scorer may look inside the user's model, as it did in the search.
             bare = isinstance(model, SubsetModel) and model.encoder_ is None
             given = (model.estimator_, model.inputs(X)) if bare else (model, X[model.columns])
-            custom = scoring.call(*given, test.labels, test.sample_weight)
+            with printing_to_stderr():
+                custom = scoring.call(*given, test.labels, test.sample_weight)
         return cls(truth_of(test), outputs, chosen, None, custom, classes)
 
     @classmethod
     def constant(cls, train: Dataset, test: Dataset) -> HeldOut:
         """Always predict the training rows' commonest class, or their mean."""
         if not len(test.classes):
-            return cls(truth_of(test), np.full((len(test), 1), train.y.mean()), None)
-        shares = np.bincount(train.y, minlength=len(test.classes)) / len(train)
+            mean = np.average(train.y, weights=train.sample_weight)
+            return cls(truth_of(test), np.full((len(test), 1), mean), None)
+        shares = np.bincount(train.y, train.weights, len(test.classes)) / train.weights.sum()
         return cls(
             truth_of(test), np.tile(shares, (len(test), 1)), np.full(len(test), shares.argmax())
         )
@@ -137,6 +141,9 @@ class HeldOut:
         rows = np.arange(len(self.outputs))
         units = rows if self.units is None else np.unique(self.units, return_inverse=True)[1]
         n_units, rng, whole = units.max() + 1, np.random.default_rng(0), self.predictions
+        # Uneven weights leave fewer rows' worth of evidence (Kish's effective size).
+        weights = self.truth.weights
+        n_effective = n_units * (weights.mean() ** 2 / (weights**2).mean())
         draws: dict[str, list[float]] = {name: [] for name in wanted}
         for _ in range(N_RESAMPLES):
             counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
@@ -152,7 +159,7 @@ class HeldOut:
             bounds = [value, *np.quantile(finite or [value], [0.025, 0.975])]
             if self.chosen is not None and 0 <= value <= 1:
                 # Resampling alone would give a perfect score an interval of no width.
-                bounds += _wilson(value, int(n_units))
+                bounds += _wilson(value, float(n_effective))
             intervals[name] = [float(min(bounds)), float(max(bounds))]
         return intervals
 
@@ -182,7 +189,7 @@ def fit_model(model: SubsetModel, train: Dataset, seed: int = 0, n_jobs: int = 1
         return model.fit_rows(train)
 
 
-def _wilson(share: float, count: int) -> list[float]:
+def _wilson(share: float, count: float) -> list[float]:
     spread = Z_95 * np.sqrt(share * (1 - share) * count + Z_95**2 / 4)
     return [
         min((share * count + Z_95**2 / 2 + sign * spread) / (count + Z_95**2), 1.0)

@@ -58,6 +58,10 @@ class History:
                 "n_features": self.sizes(),
                 "params": [dict(each) for each in self.params[:count]],
                 "score": self.scores(),
+                "fold_scores": [
+                    tuple(np.frombuffer(outcome.folds).tolist())
+                    for outcome in self.outcomes[:count]
+                ],
                 **extra,
                 "error": [outcome.error for outcome in self.outcomes[:count]],
             }

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featsift.errors import OptionError
 from featsift.runs.storage.export import table_writers, write_by_extension
-from featsift.runs.storage.files import to_json, write_text
+from featsift.runs.storage.files import to_json, write_atomically, write_text
 from featsift.runs.storage.folder import FORMAT
 from featsift.runs.storage.model_files import save_model
 
@@ -22,8 +22,8 @@ def export(
     refit: bool,
 ) -> Path:
     """`rows` and `model` are called only if the file's extension needs them."""
-    if refit and Path(path).suffix.lower() != ".skops":
-        raise OptionError("refit applies to the model, so the file must end in .skops.")
+    if refit and Path(path).suffix.lower() not in (".skops", ".joblib"):
+        raise OptionError("refit applies to the model, so the file must end in .skops or .joblib.")
     names = "".join(f"{name}\n" for name in listing["features"])
     return write_by_extension(
         path,
@@ -32,5 +32,15 @@ def export(
             ".txt": lambda to: write_text(to, names),
             **table_writers(rows),
             ".skops": lambda to: save_model(model(), to),
+            ".joblib": lambda to: _save_pipeline(model(), to),
         },
     )
+
+
+def _save_pipeline(model: Any, path: Path) -> None:
+    import joblib
+
+    from featsift.evaluation.models.standalone import standalone
+
+    pipeline = standalone(model)
+    write_atomically(path, lambda partial: joblib.dump(pipeline, partial))

@@ -25,7 +25,7 @@ from featsift.evaluation.models.estimators import (
     leaves_balancing,
     repeatable,
 )
-from featsift.evaluation.workers.scorer import is_interrupt
+from featsift.evaluation.workers.failures import is_interrupt
 from featsift.search.estimator_choice import with_chosen_estimator
 from featsift.search.method import Method
 from featsift.search.methods import as_method
@@ -60,7 +60,7 @@ def select(
     if plan.estimator is None:
         plan, note = with_chosen_estimator(data, plan, scoring, archive)
         notes.append(note)
-    space = _with_repeatable_steps(plan.space, options.random_state)
+    space = _with_settled_values(plan)
     estimator = configured_estimator(plan.estimator, space.fixed, scoring.balances)
     if scoring.balances and (leaves_balancing(estimator) or isinstance(estimator, Model)):
         notes.append("Predictions treat rare and common classes alike.")
@@ -117,16 +117,19 @@ def select(
     )  # fmt: skip
 
 
-def _with_repeatable_steps(space: BoundSpace, seed: int) -> BoundSpace:
-    """A hyperparameter's value may be an estimator, such as a pipeline's step."""
+def _with_settled_values(plan: Plan) -> BoundSpace:
+    """A hyperparameter's value may be an estimator, such as a pipeline's step, or count columns."""
+    space, seed = plan.space, plan.options.random_state
     if not space.ranges and not space.fixed:
         return space
     choices = {
-        name: Choice([repeatable(value, seed) for value in each.values])
+        name: Choice([repeatable(plan.followed(name, value), seed) for value in each.values])
         for name, each in space.ranges.items()
         if isinstance(each, Choice)
     }
-    fixed = {name: repeatable(value, seed) for name, value in space.fixed.items()}
+    fixed = {
+        name: repeatable(plan.followed(name, value), seed) for name, value in space.fixed.items()
+    }
     return replace(space, ranges={**space.ranges, **choices}, fixed=fixed)
 
 

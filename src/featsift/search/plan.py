@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from featsift._core.arrays import TASKS, Task
+from featsift._core.arrays import TASKS, Params, Task
 from featsift._core.checks import one_of, whole_number
 from featsift._core.devices import jax_device
+from featsift.classifiers.base import Model
 from featsift.errors import OptionError, unknown_name
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.evaluator import check_limits
@@ -47,14 +48,22 @@ class Plan:
     @cached_property
     def estimator(self) -> Any:
         """Seeded and unfitted, or None if each search is to choose one."""
+        return None if self.options.estimator == "auto" else self._audited({})
+
+    def followed(self, name: str, value: Any) -> Any:
+        """A hyperparameter's value, once it has forgotten the columns that the audit took."""
+        is_plain = value is None or isinstance(value, Real) or isinstance(self.estimator, Model)
+        if is_plain or len(self.given_columns) == len(self.space.columns):
+            return value
+        return self._audited({name: value}).get_params()[name]
+
+    def _audited(self, params: Params) -> Any:
         options = self.options
-        if options.estimator == "auto":
-            return None
         made = resolve_estimator(options.estimator, self.task, options.random_state, options.device)
         if len(self.given_columns) == len(self.space.columns):
             return made
         present = np.isin(self.given_columns, self.space.columns)
-        return narrowed(made, {}, self.given_columns, present)
+        return narrowed(made, params, self.given_columns, present)
 
 
 def checked[Some: Options](options: Some) -> Some:
@@ -73,7 +82,8 @@ def checked[Some: Options](options: Some) -> Some:
     if options.tune_budget is not None:
         whole_number("tune_budget", options.tune_budget)
     if options.estimator != "auto":
-        check_params(make_estimator(options.estimator), list(options.space.params))
+        task: Task = options.task or "classification"
+        check_params(make_estimator(options.estimator, task), list(options.space.params))
     if options.scoring is not None and not callable(options.scoring):
         check_scoring(options.scoring)
     if not (isinstance(options.size_weight, Real) and 0 <= options.size_weight < 1):

@@ -155,6 +155,9 @@ def kappa(predictions: Predictions) -> Floats:
 def _over_classes(curve: int, predictions: Predictions) -> Floats:
     """The positive class's area, or the mean over the classes present. NaN if only one is."""
     n_classes, positive = predictions.outputs.shape[2], predictions.truth.positive
+    if n_classes == 2 and curve == 0:
+        # ROC AUC is the same for both, but for rounding. scikit-learn takes the second.
+        positive = 1
     labels = [positive] if positive is not None else [1] if n_classes == 2 else range(n_classes)
     areas = np.array([predictions.ranking(label)[curve] for label in labels])
     n_present = np.isfinite(areas).sum(axis=0)

@@ -58,6 +58,11 @@ class Scoring:
     def needs(self) -> str | None:
         return None if self.metric is None else self.metric.needs
 
+    def outputs(self, n_classes: int) -> str | None:
+        """The kind of `model_outputs` that scikit-learn's scorer of this name would use."""
+        is_margins = self.name == "average_precision" or (self.name, n_classes) == ("roc_auc", 2)
+        return "margins" if is_margins else self.needs
+
     @property
     def from_predictions(self) -> bool:
         """False for a plain function, which may look at the fitted model or the columns."""

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 
 from featsift._core.arrays import Bools, Params, Task
 from featsift._core.checks import one_of
 from featsift._core.devices import jax_device
 from featsift._core.local_modules import look_in_working_folder
 from featsift._core.registry import load_object
-from featsift.classifiers import CLASSIFIERS
+from featsift.classifiers import BOOSTERS, CLASSIFIERS
 from featsift.classifiers.base import Model
 from featsift.errors import OptionError, unknown_name
+from featsift.evaluation.models.adapted import cloned, parts
+from featsift.evaluation.models.libraries import library_of
+from featsift.evaluation.models.references import Inputs, follow
 
 # A scikit-learn model is assumed to cost about what `forest` does.
 UNKNOWN_COST = 20.0
@@ -24,8 +26,10 @@ _OWN_BALANCING = {
 }  # fmt: skip
 
 
-def make_estimator(estimator: Any) -> Any:
+def make_estimator(estimator: Any, task: Task = "classification") -> Any:
     """A fresh estimator from a registered name, a ``module:object`` path or an estimator."""
+    if estimator in BOOSTERS:
+        return CLASSIFIERS.get(estimator)(task)
     if isinstance(estimator, str):
         if ":" not in estimator and estimator not in CLASSIFIERS:
             raise OptionError(unknown_name("estimator", estimator, ["auto", *CLASSIFIERS]))
@@ -47,12 +51,19 @@ def make_estimator(estimator: Any) -> Any:
         raise OptionError(
             f"estimator must be a name or a scikit-learn estimator object, not {estimator!r}."
         )
-    return clone(estimator)
+    made = cloned(estimator)
+    for _, part in parts(made):
+        if getattr(part, "final_estimator", False) is None:
+            from sklearn.linear_model import LogisticRegression, RidgeCV
+
+            # Until its default is spelled out, an unfitted stack denies that it can predict.
+            part.final_estimator = LogisticRegression() if is_classifier(part) else RidgeCV()
+    return made
 
 
 def estimator_task(estimator: Any) -> Task | None:
     """The task that an estimator insists on. A built-in name serves both if it can."""
-    if estimator == "auto":
+    if estimator in ("auto", *BOOSTERS):
         return None
     made = make_estimator(estimator)
     if isinstance(estimator, str) and getattr(made, "regressor", None):
@@ -61,7 +72,7 @@ def estimator_task(estimator: Any) -> Task | None:
 
 
 def resolve_estimator(estimator: Any, task: Task, seed: int, device: str = "cpu") -> Any:
-    made = make_estimator(estimator)
+    made = make_estimator(estimator, task)
     if task == "regression" and isinstance(estimator, str) and getattr(made, "regressor", None):
         made = made.regressor()
     if is_regressor(made) if task == "classification" else is_classifier(made):
@@ -84,11 +95,16 @@ def resolve_estimator(estimator: Any, task: Task, seed: int, device: str = "cpu"
 def configured_estimator(estimator: Any, params: Params, balances: bool) -> Any:
     """A copy with these settings, and with class weights if they would spoil no probability."""
     weighs = balances and isinstance(estimator, Model) and estimator.calibrates
-    return (
-        clone(estimator)
-        .set_params(**{"class_weight": "balanced"} if weighs else {})
-        .set_params(**params)
-    )
+    return _with_params(estimator, {**({"class_weight": "balanced"} if weighs else {}), **params})
+
+
+def _with_params(estimator: Any, params: Params) -> Any:
+    model = cloned(estimator)
+    if not params:
+        return model
+    model.set_params(**{name: cloned(value, safe=False) for name, value in params.items()})
+    # Copying lets a library settle two spellings of one parameter.
+    return cloned(model)
 
 
 def leaves_balancing(estimator: Any) -> bool:
@@ -109,7 +125,11 @@ def seeded(model: Any, seed: int, *, reseed: bool = False) -> Any:
         for name, value in model.get_params().items()
         if name.rpartition("__")[2] == "random_state" and (value is None or reseed)
     ]
-    return clone(model).set_params(**dict.fromkeys(unset, seed))
+    settings = dict.fromkeys(unset, seed)
+    for prefix, part in parts(model):
+        if library := library_of(part):
+            settings |= {prefix + k: v for k, v in library.seeding(part.get_params(), seed).items()}
+    return cloned(model).set_params(**settings)
 
 
 def repeatable(model: Any, seed: int, *, reseed: bool = False) -> Any:
@@ -127,7 +147,10 @@ def repeatable(model: Any, seed: int, *, reseed: bool = False) -> Any:
 
 
 def check_params(estimator: Any, names: Sequence[str]) -> None:
-    known = estimator.get_params()
+    known = dict.fromkeys(estimator.get_params())
+    for prefix, part in parts(estimator) if set(names) - known.keys() else ():
+        if library := library_of(part):
+            known |= dict.fromkeys(prefix + name for name in sorted(library.keywords(part)))
     for name in names:
         one_of(f"{type(estimator).__name__} parameter", name, known)
 
@@ -137,45 +160,15 @@ def estimator_name(estimator: Any) -> str:
 
 
 def estimator_cost(estimator: Any) -> float:
-    return estimator.cost if isinstance(estimator, Model) else UNKNOWN_COST
+    priced = estimator if isinstance(estimator, Model) else library_of(estimator)
+    return UNKNOWN_COST if priced is None else priced.cost
 
 
 def narrowed(estimator: Any, params: Params, columns: Sequence[str], mask: Bools) -> Any:
     """A clone for a subset: whatever refers to the table's columns forgets the removed ones."""
-    model = clone(estimator)
-    if params:
-        model.set_params(**clone(dict(params), safe=False))
+    model = _with_params(estimator, params)
     if isinstance(model, Model):
         return model.on_columns(mask)
-    steps = [model, *model.get_params().values()]
-    first = model
-    while hasattr(first, "steps"):
-        first = first.steps[0][1]
-    for step in steps:
-        if isinstance(getattr(step, "transformers", None), list):
-            step.transformers = [
-                (name, transformer, _remaining(chosen, columns, mask, by_position=step is first))
-                for name, transformer, chosen in step.transformers
-            ]
+    if not mask.all():
+        follow(model, Inputs(columns, mask))
     return model
-
-
-def _remaining(chosen: Any, columns: Sequence[str], mask: Bools, by_position: bool) -> Any:
-    """A ColumnTransformer's selection after removal. It skips a transformer that has none."""
-    if callable(chosen):
-        return chosen
-    removed = {name for name, kept in zip(columns, mask.tolist(), strict=True) if not kept}
-    if isinstance(chosen, str):
-        return [] if chosen in removed else chosen
-    if isinstance(chosen, slice) and any(
-        isinstance(end, str) for end in (chosen.start, chosen.stop)
-    ):
-        start = columns.index(chosen.start) if chosen.start else 0
-        chosen = columns[start : columns.index(chosen.stop) + 1 if chosen.stop else None]
-    if np.iterable(chosen) and all(isinstance(name, str) for name in chosen):
-        return [name for name in chosen if name not in removed]
-    if not by_position:
-        return chosen
-    positions = np.atleast_1d(np.arange(len(mask))[chosen])
-    moved = (mask.cumsum() - 1)[positions[mask[positions]]].tolist()
-    return moved[0] if moved and np.isscalar(chosen) else moved

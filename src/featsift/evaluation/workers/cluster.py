@@ -7,18 +7,15 @@ it to every worker, those that join later too.
 import pickle
 import time
 import uuid
-from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, nullcontext, suppress
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from featsift._core.arrays import Bools, Params
 from featsift._core.notices import with_notices
 from featsift._core.threads import single_threaded
 from featsift.errors import OptionError, WorkersLostError, import_extra
-from featsift.evaluation.archive import Outcome
 from featsift.evaluation.workers.local import (
     Chunk,
     Reply,
@@ -62,9 +59,11 @@ class ClusterWorkers(Workers):
                 raise OptionError(_unimportable(error)) from error
             self.count, self.resources = sum(client.nthreads().values()), opened.pop_all()
 
-    def run(self, chunks: list[Chunk]) -> list[list[Outcome]]:
+    def run(self, chunks: list[Chunk], method: str = "__call__") -> list[list[Any]]:
         try:
-            futures = [self.client.submit(_run, self.name, *each, pure=False) for each in chunks]
+            futures = [
+                self.client.submit(_run, self.name, method, *each, pure=False) for each in chunks
+            ]
             return received([self._awaited(future) for future in futures])
         except _DEATHS as error:
             cause = "The Dask scheduler is gone, or one task killed several workers."
@@ -100,14 +99,14 @@ class _Parcel(distributed.WorkerPlugin):
             raise OptionError(_unimportable(error)) from error
 
 
-def _run(name: str, masks: Bools, params: Sequence[Params]) -> Reply:
+def _run(name: str, method: str, *chunk: Any) -> Reply:
     parcel = distributed.get_worker().plugins[name]
     with parcel.lock:
         scorer = parcel.scorer
         predictor = scorer.route[0]
     alone = predictor is not None and not predictor.threaded
     with parcel.lock if alone else nullcontext(), single_threaded():
-        return with_notices(lambda: scorer(masks, params))
+        return with_notices(lambda: getattr(scorer, method)(*chunk))
 
 
 def _withdraw(client: Any, name: str) -> None:

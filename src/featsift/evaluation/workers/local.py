@@ -2,26 +2,25 @@
 
 import pickle
 import signal
-from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 import joblib
 
-from featsift._core.arrays import Bools, Params
 from featsift._core.local_modules import local_modules
 from featsift._core.notices import Notice, with_notices
 from featsift._core.threads import single_threaded, thread_map
 from featsift.errors import OptionError, WorkersLostError
-from featsift.evaluation.archive import Outcome
 from featsift.evaluation.workers.scorer import FoldScorer
 
-type Chunk = tuple[Bools, Sequence[Params]]
-type Reply = tuple[list[Outcome], list[Notice]]
+# The arguments of one call of the scorer, or of one of its methods.
+type Chunk = tuple[Any, ...]
+type Reply = tuple[list[Any], list[Notice]]
 
 
 class Workers:
@@ -33,9 +32,11 @@ class Workers:
     def __init__(self, scorer: FoldScorer, count: int) -> None:
         self.scorer, self.count, self.resources = scorer, count, ExitStack()
 
-    def run(self, chunks: list[Chunk]) -> list[list[Outcome]]:
+    def run(self, chunks: list[Chunk], method: str = "__call__") -> list[list[Any]]:
         with single_threaded():
-            return thread_map(lambda chunk: self.scorer(*chunk), chunks, self.count)
+            return thread_map(
+                lambda chunk: getattr(self.scorer, method)(*chunk), chunks, self.count
+            )
 
     def close(self) -> None:
         self.resources.close()
@@ -58,17 +59,17 @@ class ProcessWorkers(Workers):
         parallel = joblib.Parallel(count, batch_size=1, max_nbytes=None, **deaf)
         self.parallel = self.resources.enter_context(parallel)
 
-    def run(self, chunks: list[Chunk]) -> list[list[Outcome]]:
+    def run(self, chunks: list[Chunk], method: str = "__call__") -> list[list[Any]]:
         try:
             return received(
-                self.parallel(joblib.delayed(_run)(self.path, *each) for each in chunks)
+                self.parallel(joblib.delayed(_run)(self.path, method, each) for each in chunks)
             )
         except (BrokenExecutor, CancelledError) as error:
             cause = "A worker died, perhaps for lack of memory; fewer jobs need less."
             raise lost(cause, error) from error
 
 
-def received(replies: list[Reply]) -> list[list[Outcome]]:
+def received(replies: list[Reply]) -> list[list[Any]]:
     for notice in (notice for _, notices in replies for notice in notices):
         notice.warn()
     return [outcomes for outcomes, _ in replies]
@@ -97,10 +98,10 @@ def _opened(parcel: Path) -> FoldScorer:
     return pickle.loads(parcel.read_bytes())  # type: ignore[no-any-return]
 
 
-def _run(parcel: Path, masks: Bools, params: Sequence[Params]) -> Reply:
+def _run(parcel: Path, method: str, chunk: Chunk) -> Reply:
     scorer = _opened(parcel)
     with single_threaded():
-        return with_notices(lambda: scorer(masks, params))
+        return with_notices(lambda: getattr(scorer, method)(*chunk))
 
 
 def first_line(error: BaseException) -> str:

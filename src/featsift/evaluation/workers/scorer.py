@@ -1,36 +1,42 @@
 """Scoring candidates on fixed folds: what a worker holds for a whole search."""
 
-import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from featsift._core.arrays import Bools, Floats, Folds, Ints, Params
+from featsift._core.output import printing_to_stderr
 from featsift._core.threads import single_threaded
 from featsift.classifiers.base import BatchPredictor, Model
-from featsift.errors import MachineError, MissingExtraError
+from featsift.errors import MissingExtraError, OptionError
 from featsift.evaluation.archive import Outcome
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.metrics import formulas
 from featsift.evaluation.metrics.scoring import Scoring
-from featsift.evaluation.models.estimators import leaves_balancing, narrowed
-from featsift.evaluation.models.subset_model import (
-    SubsetModel,
-    balanced,
-    fit_weighted,
-    model_outputs,
-)
+from featsift.evaluation.models.adapted import Adapted, Coding, adapted
+from featsift.evaluation.models.estimators import estimator_name, leaves_balancing, narrowed
+from featsift.evaluation.models.fitting import fit_weighted
+from featsift.evaluation.models.libraries import library_of
+from featsift.evaluation.models.subset_model import SubsetModel, balanced, model_outputs
+from featsift.evaluation.workers.failures import is_interrupt as is_interrupt
+from featsift.evaluation.workers.failures import raise_if_column_fault, varies
+from featsift.evaluation.workers.failures import raise_if_machine_fault as raise_if_machine_fault
 
 N_BLOCKS = 48
-# How compiled libraries, which have no MemoryError, say that they ran out.
-_EXHAUSTED = re.compile(r"(?i)bad_alloc|out of memory|resource.exhausted|can't start new thread")
+
+
+class FoldResult(NamedTuple):
+    outputs: Any
+    """What the metric needs for the fold's test rows, or the score that a scorer gave."""
+    probabilities: Floats | None = None
+    error: str | None = None
 
 
 class FoldScorer:
@@ -47,6 +53,7 @@ class FoldScorer:
     ) -> None:
         self.data, self.estimator, self.scoring = data, estimator, scoring
         self.given_folds, self.detail, self.units = folds, detail, units
+        self._training: dict[int, Dataset] = {}
 
     def __reduce__(self) -> Any:
         # What is prepared is rebuilt by each worker, not sent.
@@ -101,72 +108,126 @@ class FoldScorer:
         )
 
     def __call__(self, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
-        predictor = self.route[0]
-        if predictor is None and len(masks) > 1:
-            return self._one_by_one(masks, params)
+        if (predictor := self.route[0]) is None:
+            folds = range(len(self.given_folds))
+            return [
+                self.joined(self.fitted(*each, folds)) for each in zip(masks, params, strict=True)
+            ]
         try:
-            if predictor is not None:
-                outputs = predictor(masks, params)
-                if chosen := [i for i, each in enumerate(params) if self.balances(each)]:
-                    outputs[chosen] = balanced(outputs[chosen], self.data.class_shares)
-                return self._score(outputs)
-            with warnings.catch_warnings():
-                # It would be repeated for every candidate; the final fit still gives it.
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                return self._fit_and_score(masks[0], params[0])
-        except MissingExtraError:
-            raise
+            outputs = predictor(masks, params)
+            if chosen := [i for i, each in enumerate(params) if self.balances(each)]:
+                outputs[chosen] = balanced(outputs[chosen], self.data.class_shares)
+            return self._score(outputs)
         except Exception as error:
-            if is_interrupt(error):
-                raise KeyboardInterrupt from None
-            raise_if_machine_fault(error)
+            cause = _cause(error)
             if len(masks) > 1:
-                return self._one_by_one(masks, params)
-            return [Outcome(np.nan, f"{type(error).__name__}: {error}"[:1000])]
+                return [self(masks[i : i + 1], params[i : i + 1])[0] for i in range(len(masks))]
+            return [Outcome(np.nan, cause)]
 
-    def _one_by_one(self, masks: Bools, params: Sequence[Params]) -> list[Outcome]:
-        return [self(masks[i : i + 1], params[i : i + 1])[0] for i in range(len(masks))]
+    def fitted(self, mask: Bools, params: Params, folds: Sequence[int]) -> list[FoldResult]:
+        """One candidate's results on these folds, up to the first that fails."""
+        results: list[FoldResult] = []
+        with warnings.catch_warnings(), printing_to_stderr():
+            # It would be repeated for every candidate; the final fit still gives it.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            try:
+                template, X = self._template(mask, params), self._inputs(mask, params)
+                balances = self.scoring.balances and leaves_balancing(template)
+                for fold in folds:
+                    # The first fold has checked these parameters.
+                    with config_context(skip_parameter_validation=bool(results)):
+                        model = self._fit(template, X, fold)
+                    results.append(self._result(model, X, fold, balances))
+            except Exception as error:
+                cause = _cause(error)
+                self._blame_column(mask, params, folds[len(results)], error)
+                results.append(FoldResult(None, error=cause))
+        return results
 
-    def _fit_and_score(self, mask: Bools, params: Params) -> list[Outcome]:
-        data, scoring = self.data, self.scoring
-        template, X = narrowed(self.estimator, params, data.columns, mask), self.columns_of(mask)
-        balances = scoring.balances and leaves_balancing(template)
-        if isinstance(template, Model):
-            template = SubsetModel(template, [data.columns[i] for i in np.flatnonzero(mask)])
-        scores, outputs, labels = [], [], []
-        for test, model, X_test in self.fitted(template, X):
-            if scoring.metric is None:
-                weights = None if data.sample_weight is None else data.sample_weight[test]
-                scores.append(scoring.call(model, X_test, data.labels[test], weights))
-                continue
-            if balances:
-                shares = model_outputs(model, X_test, data.classes, "probabilities")
-                labels.append(balanced(shares, data.class_shares))
-                continue
-            labels.append(model_outputs(model, X_test, data.classes, scoring.needs))
-            if self.detail and len(data.classes) and scoring.needs != "probabilities":
-                outputs.append(model_outputs(model, X_test, data.classes, "probabilities"))
-        if scores:
-            return self._outcomes(np.array([scores]), None)
-        return self._score(np.vstack(labels)[None], np.vstack(outputs)[None] if outputs else None)
+    def joined(self, results: Sequence[FoldResult]) -> Outcome:
+        """A candidate's outcome, from the results of its folds in order."""
+        if errors := [each.error for each in results if each.error is not None]:
+            return Outcome(np.nan, errors[0])
+        outputs = [each.outputs for each in results]
+        if self.scoring.metric is None:
+            return self._outcomes(np.array([outputs]), None)[0]
+        shares = [each.probabilities for each in results if each.probabilities is not None]
+        return self._score(np.vstack(outputs)[None], np.vstack(shares)[None] if shares else None)[0]
 
     def columns_of(self, mask: Bools) -> Any:
         chosen = self.data.frame.iloc[:, mask]
         return chosen if self.data.named else chosen.to_numpy()
 
-    def fitted(self, template: Any, X: Any) -> Any:
-        """Yield each fold's test rows, its fitted clone of `template`, and its test part of `X`."""
-        labels, weights = self.data.labels, self.data.sample_weight
-        for fold, (train, test) in enumerate(self.given_folds):
-            given = (
-                X.take(train, axis=0),
-                labels[train],
-                None if weights is None else weights[train],
-            )
-            # The first fold has checked these parameters.
-            with config_context(skip_parameter_validation=fold > 0):
-                model = fit_weighted(clone(template), *given)
-            yield test, model, X.take(test, axis=0)
+    def _template(self, mask: Bools, params: Params) -> Any:
+        model = narrowed(self.estimator, params, self.data.columns, mask)
+        if isinstance(model, Model):
+            return SubsetModel(model, [self.data.columns[i] for i in np.flatnonzero(mask)])
+        return model
+
+    @cached_property
+    def _coded(self) -> tuple[Coding, Floats]:
+        coding = Coding.of(self.data.frame, self.estimator)
+        return coding, coding.transform(self.data.frame)
+
+    def _is_coded(self, params: Params) -> bool:
+        """Whether the table, converted once for the whole search, serves this candidate."""
+        library = library_of(self.estimator)
+        return (
+            library is not None
+            and self.scoring.from_predictions
+            and not params.keys() & {*library.references, "max_bins"}
+            and not library.reads_cells(self.estimator.get_params())
+        )
+
+    def _inputs(self, mask: Bools, params: Params) -> Any:
+        if not self._is_coded(params):
+            return self.columns_of(mask)
+        coding, matrix = self._coded
+        return _Coded(coding.take(mask), matrix[:, mask])
+
+    def _fit(self, template: Any, X: Any, fold: int) -> Any:
+        data, train = self.data, self.given_folds[fold][0]
+        model = Adapted(template, X.coding) if isinstance(X, _Coded) else adapted(template)
+        weights = None if data.sample_weight is None else data.sample_weight[train]
+        rows = partial(self._training_rows, fold)
+        return fit_weighted(model, _rows(X, train), data.labels[train], weights, rows)
+
+    def _training_rows(self, fold: int) -> Dataset:
+        if fold not in self._training:
+            self._training[fold] = self.data.take(self.given_folds[fold][0])
+        return self._training[fold]
+
+    def _result(self, model: Any, X: Any, fold: int, balances: bool) -> FoldResult:
+        data, scoring, test = self.data, self.scoring, self.given_folds[fold][1]
+        X = _rows(X, test)
+        if scoring.metric is None:
+            weights = None if data.sample_weight is None else data.sample_weight[test]
+            return FoldResult(scoring.call(model, X, data.labels[test], weights))
+        outputs = partial(model_outputs, model, X, data.classes)
+        if balances:
+            return FoldResult(balanced(outputs("probabilities"), data.class_shares))
+        wants_more = self.detail and len(data.classes) and scoring.needs != "probabilities"
+        needed = outputs(scoring.outputs(len(data.classes)))
+        return FoldResult(needed, outputs("probabilities") if wants_more else None)
+
+    def _blame_column(self, mask: Bools, params: Params, fold: int, error: Exception) -> None:
+        """Raise if the failure is the user's model's, with its own settings, on some column."""
+        frame, (train, test) = self.data.frame.iloc[:, mask], self.given_folds[fold]
+        # A subset in which nothing varies could not have won.
+        if isinstance(self.estimator, Model) or not varies(frame.take(train)):
+            return
+
+        def fails(columns: Any, settings: Params = params) -> bool:
+            X = columns if self.data.named else columns.to_numpy()
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                self._fit(self._template(mask, settings), X, fold).predict(_rows(X, test))
+                return False
+            return True
+
+        if fails(frame) and (not params or fails(frame, {})):
+            if isinstance(error, OptionError) and not params:
+                raise error
+            raise_if_column_fault(frame, fails, estimator_name(self.estimator), error)
 
     def _score(self, outputs: Floats, probabilities: Floats | None = None) -> list[Outcome]:
         predictions = formulas.Predictions(self.truth, np.asarray(outputs, dtype=float))
@@ -184,10 +245,13 @@ class FoldScorer:
         return self._outcomes(scores, np.add.reduceat(np.ascontiguousarray(losses), starts, axis=1))
 
     def _outcomes(self, fold_scores: Floats, block_losses: Floats | None) -> list[Outcome]:
-        means = np.ascontiguousarray(fold_scores).mean(axis=1).tolist()
+        fold_scores = np.ascontiguousarray(fold_scores, dtype=float)
+        means = fold_scores.mean(axis=1).tolist()
         details = (-fold_scores if block_losses is None else block_losses).astype(np.float32)
         return [
-            Outcome(mean, None, details[i].tobytes() if self.detail else b"")
+            Outcome(
+                mean, None, details[i].tobytes() if self.detail else b"", fold_scores[i].tobytes()
+            )
             if mean - mean == 0
             else Outcome(np.nan, f"the score was {mean}")
             for i, mean in enumerate(means)
@@ -219,20 +283,23 @@ class FoldScorer:
         return order, starts, shares[order] * len(starts) / (shares.sum() * (blind or 1))
 
 
-def raise_if_machine_fault(error: Exception) -> None:
-    """What the machine did says nothing about a candidate, and must not be stored against it."""
-    if isinstance(error, MemoryError | MachineError):
+class _Coded(NamedTuple):
+    coding: Coding
+    matrix: Floats
+
+
+def _rows(X: Any, rows: Ints) -> Any:
+    if isinstance(X, _Coded):
+        return X.matrix[rows]
+    # Early stopping finds its rows by a frame's index.
+    return X.take(rows).reset_index(drop=True) if hasattr(X, "iloc") else X[rows]
+
+
+def _cause(error: Exception) -> str:
+    """The error as text, unless it is no fault of the candidate's."""
+    if isinstance(error, MissingExtraError):
         raise error
-    is_compiler = type(error).__module__.startswith("numba")
-    if is_compiler or isinstance(error, OSError | ImportError) or _EXHAUSTED.search(str(error)):
-        raise MachineError(
-            f"The machine failed while a subset was scored ({type(error).__name__}: "
-            f"{str(error)[:300]}). Nothing wrong was stored. Put that right and run again."
-        ) from error
-
-
-def is_interrupt(error: BaseException | None) -> bool:
-    """Ctrl-C during a compiled kernel can surface as the cause of a SystemError."""
-    return error is not None and (
-        isinstance(error, KeyboardInterrupt) or is_interrupt(error.__cause__)
-    )
+    if is_interrupt(error):
+        raise KeyboardInterrupt from None
+    raise_if_machine_fault(error)
+    return f"{type(error).__name__}: {error}"[:1000]

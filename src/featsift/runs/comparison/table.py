@@ -13,7 +13,7 @@ import numpy as np
 from numba.core import event
 
 from featsift._core.arrays import Folds, Ints
-from featsift.errors import DataError, MachineError, OptionError
+from featsift.errors import ColumnError, DataError, MachineError, OptionError
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter, check_classes_scored
@@ -121,7 +121,7 @@ class TableComparison:
         try:
             record = archive.stage_as_json("record", compute)
         except Exception as error:  # A plugin may raise anything.
-            if _is_outage(error):
+            if _is_outage(error) or isinstance(error, ColumnError):
                 raise
             logger.info("%s failed on %s, and the others go on: %s", label, self.name, error)
             self.failures[label] = error

@@ -27,7 +27,7 @@ PRAGMA synchronous = NORMAL;
 BEGIN;
 CREATE TABLE IF NOT EXISTS evaluations (
     scope TEXT NOT NULL, mask BLOB NOT NULL, params TEXT NOT NULL,
-    score REAL, error TEXT, detail BLOB NOT NULL
+    score REAL, error TEXT, detail BLOB NOT NULL, folds BLOB NOT NULL
 );
 CREATE TABLE IF NOT EXISTS stages (
     scope TEXT NOT NULL, name TEXT NOT NULL, output BLOB NOT NULL, PRIMARY KEY (scope, name)
@@ -53,7 +53,7 @@ class StoredArchive(Archive):
 
     def commit(self) -> None:
         with self._connection as connection:
-            connection.executemany("INSERT INTO evaluations VALUES (?,?,?,?,?,?)", self._pending)
+            connection.executemany("INSERT INTO evaluations VALUES (?,?,?,?,?,?,?)", self._pending)
         # Cleared last: Ctrl-C may then store a row twice, which is harmless, but never drops one.
         self._pending.clear()
         self._root._committed_at = time.monotonic()
@@ -101,10 +101,9 @@ class StoredArchive(Archive):
 
 
 def read_evaluations(connection: sqlite3.Connection, scope: str) -> list[tuple[Key, Outcome]]:
-    query = (
-        "SELECT mask, params, score, error, detail FROM evaluations WHERE scope = ? ORDER BY rowid"
-    )
+    # Older archives end before the fold scores.
+    query = "SELECT * FROM evaluations WHERE scope = ? ORDER BY rowid"
     return [
-        ((mask, params), Outcome(math.nan if score is None else score, error, detail))
-        for mask, params, score, error, detail in connection.execute(query, (scope,))
+        ((mask, params), Outcome(math.nan if score is None else score, *rest))
+        for _, mask, params, score, *rest in connection.execute(query, (scope,))
     ]

@@ -4,7 +4,7 @@ from typing import Any
 
 # By class name: the attributes that format 1 lacks, with the values that keep its predictions.
 _ADDED: dict[str, dict[str, Any]] = {
-    "SubsetModel": {"balanced": False, "keeps_gaps_": False},
+    "SubsetModel": {"balanced": False, "keeps_gaps_": False, "categories_": {}},
     "LinearClassifier": {"sharpness_": 4.0, "offsets_": 0.0},
     "ANFISClassifier": {"offsets_": 0.0},
 }

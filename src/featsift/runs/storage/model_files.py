@@ -28,6 +28,8 @@ from featsift.runs.storage.migration import migrated
 # Plain holders of data, beyond the scikit-learn estimators and numpy types that skops accepts.
 _HARMLESS = {
     "collections.OrderedDict",
+    # It can only bind a function that is itself accepted.
+    "functools.partial",
     "numpy.dtype",
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
@@ -37,8 +39,24 @@ _HARMLESS = {
     "sklearn.neighbors._ball_tree.BallTree",
     "sklearn.neighbors._kd_tree.KDTree",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
+    "sklearn.utils.validation.check_array",
+    # Each library reads its trees from its own format, which holds no code. A callback or an
+    # objective of the user's own is another type, and needs trust.
+    "catboost.core.CatBoostClassifier",
+    "catboost.core.CatBoostRegressor",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRFClassifier",
+    "xgboost.sklearn.XGBRFRegressor",
+    "xgboost.sklearn.XGBRegressor",
 }
 # Modules whose own classes and functions only compute: calibrators, scorers and splitters.
 _HARMLESS_MODULES = {
@@ -62,12 +80,30 @@ def save_model(model: Any, path: Path) -> None:
     import skops.io
 
     try:
+        _untie(model)
         content = _rewritten(skops.io.dumps(model), ZIP_DEFLATED)
     except (TypeError, AttributeError, ValueError, RecursionError) as error:
         raise OptionError(f"The model cannot be stored with skops: {error}") from error
     if any("<lambda>" in name for name in skops.io.get_untrusted_types(data=content)):
         raise OptionError("The model cannot be stored, as it holds a lambda. Use a named function.")
     write_atomically(path, lambda partial: partial.write_bytes(content))
+
+
+def _untie(value: Any) -> None:
+    """A metadata request refers back to its estimator, which skops would follow for ever.
+
+    Only messages use that reference, so a name serves.
+    """
+    if isinstance(value, list | tuple | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            if not isinstance(each, str | int | float):
+                _untie(each)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        if request := vars(value).get("_metadata_request"):
+            for part in (request, *vars(request).values()):
+                if hasattr(part, "owner"):
+                    part.owner = type(value).__name__
+        _untie(vars(value))
 
 
 def load_model(path: str | os.PathLike[str], trust: Trust = False) -> Any:
@@ -93,8 +129,8 @@ def rebuilt(value: Any) -> Any:
     names = value._get_param_names() if hasattr(value, "_get_param_names") else ()
     settings = {name: rebuilt(vars(value)[name]) for name in names if name in vars(value)}
     fresh = type(value)(**settings)
-    if hasattr(value, "layout_"):
-        fresh.layout_ = value.layout_
+    kept = ("layout_", "_metadata_request", "_sklearn_output_config")
+    vars(fresh).update({name: vars(value)[name] for name in kept if name in vars(value)})
     return fresh if type(value).__module__.startswith(("sklearn.", "featsift.")) else value
 
 
