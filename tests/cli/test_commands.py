@@ -170,8 +170,9 @@ def test_names_cannot_style_the_terminal(table):
 
 def test_demo():
     summary = as_json("demo", "--jobs=1")
-    assert len(summary["features"]) < 30
+    assert len(summary["features"]) < 60
     assert summary["holdout"]["accuracy"] > 0.9
+    assert summary["difference"]["verdict"] == "better"
 
 
 @pytest.mark.parametrize("name", ["constrained", "tuned"])

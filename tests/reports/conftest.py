@@ -61,7 +61,9 @@ RUNS = {
 
 @pytest.fixture(scope="session")
 def run():
-    return cache(lambda kind: RUNS[kind]())
+    """The run of that kind, or else a study by the method of that name."""
+    table = classes(["a", "b"], ODD_NAMES, 60)
+    return cache(lambda kind: RUNS[kind]() if kind in RUNS else study(table, kind, budget=30))
 
 
 @pytest.fixture(params=list(RUNS))

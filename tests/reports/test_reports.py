@@ -29,13 +29,28 @@ def test_a_notebook_gets_text_and_no_script(any_run):
 def test_a_studys_plots_show_its_figures(run):
     result = run("binary")
     figures = plots(result)
-    assert list(figures) == ["score_by_size", "convergence", "contributions", "confusion", "roc"]
+    names = ["sizes", "score_by_size", "convergence", "contributions", "confusion", "roc"]
+    assert list(figures) == names
+    assert figures["sizes"].data[1].y == tuple(result.sizes.holdout)
     chosen = figures["score_by_size"].data[-1]
     assert (chosen.x, chosen.y) == ((len(result.features),), (result.search_score,))
     counts = np.array(figures["confusion"].data[0].text)
     assert np.trace(counts) / counts.sum() == pytest.approx(result.holdout["accuracy"])
     curve = figures["roc"].data[-1]
     assert np.trapezoid(curve.y, curve.x) == pytest.approx(result.holdout["roc_auc"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "title"), [("auto", "Brier loss"), ("hgso", "Fitness"), ("anova", "Accuracy")]
+)
+def test_the_search_is_plotted_by_what_it_minimised(method, title, run):
+    figure = plot(run(method), "score_by_size")
+    assert figure.layout.yaxis.title.text.startswith(title)
+    tried, _, chosen = figure.data
+    assert (chosen.x[0], pytest.approx(chosen.y[0], abs=1e-6)) in zip(tried.x, tried.y, strict=True)
+    if method != "auto":
+        best = (min if method == "hgso" else max)(tried.y)
+        assert chosen.y[0] == pytest.approx(best, abs=1e-6)
 
 
 def test_residuals_add_up_to_the_held_out_error(run):

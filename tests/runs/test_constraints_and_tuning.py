@@ -105,8 +105,8 @@ def test_the_pareto_front_is_the_best_of_each_size_and_any_point_exports(tmp_pat
     (smallest,) = result.pareto[0]["features"]
     assert result.export(tmp_path / "one.txt", size=1).read_text() == f"{smallest}\n"
     assert load_model(result.export(tmp_path / "one.skops", size=1)).score(X[[smallest]], y) > 0.75
-    with pytest.raises(OptionError, match="Its sizes are"):
-        result.export(tmp_path / "none.txt", size=9)
+    with pytest.raises(OptionError, match="size is from 1 to"):
+        result.export(tmp_path / "none.txt", size=99)
 
 
 def test_with_costs_the_front_is_of_cost():

@@ -44,6 +44,7 @@ class _Commands(click.Group):
         comparing.compare,
         outputs.export,
         outputs.predict,
+        outputs.explain,
         outputs.report,
         inspecting.audit,
         recipe.recipe,

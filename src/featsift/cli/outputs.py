@@ -1,11 +1,11 @@
-"""export, predict and report."""
+"""export, predict, explain and report."""
 
 from pathlib import Path
 
 import click
 
 from featsift.cli import options as shared
-from featsift.errors import OptionError
+from featsift.errors import OptionError, unknown_name
 
 
 @click.command()
@@ -14,9 +14,9 @@ from featsift.errors import OptionError
     "--to",
     required=True,
     metavar="FILE",
-    help="Columns (.json, .txt), reduced table (.csv, .parquet) or model (.skops).",
+    help="Columns (.json, .txt), reduced table (.csv, .parquet) or model (.skops, .joblib).",
 )
-@click.option("--size", type=int, metavar="N", help="The Pareto front's subset of N columns.")
+@click.option("--size", type=int, metavar="N", help="The best subset found of N columns.")
 @click.option("--refit", is_flag=True, help="Fit the model on all rows, held-out ones included.")
 @shared.trust
 def export(run: str, to: str, size: int | None, refit: bool, trust: bool) -> None:
@@ -68,6 +68,33 @@ def predict(run: str, data: tuple[str, ...], to: str, proba: bool, trust: bool) 
             predictions = opened.predict(data, proba)
         path = write_by_extension(to, table_writers(lambda: predictions))
     say(f"Wrote {path}", stderr=True)
+
+
+@click.command()
+@click.argument("run", type=click.Path())
+@click.argument("columns", nargs=-1, metavar="[COLUMN]...")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list, a record a column.")
+def explain(run: str, columns: tuple[str, ...], as_json: bool) -> None:
+    """Say why each column was kept or dropped, and what each size costs."""
+    from featsift.reports.study import terminal
+    from featsift.runs.result import open_run
+    from featsift.runs.storage.files import to_json
+
+    result = open_run(run)
+    table = result.columns
+    for name in columns:
+        if name == result.target and name not in table.index:
+            raise OptionError(f"{name!r} is the target, so it has no verdict.")
+        if name not in table.index:
+            raise OptionError(unknown_name("column", name, table.index.tolist()))
+    if columns:
+        table = table.loc[list(dict.fromkeys(columns))]
+    if as_json:
+        click.echo(to_json(table.reset_index().to_dict("records")))
+    elif columns:
+        terminal.show_verdicts(table)
+    else:
+        terminal.show_evidence(result.summary, table)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """demo, select and run."""
 
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -9,24 +10,31 @@ from featsift.cli import options as shared
 from featsift.search.options import StudyOptions
 
 RUNS = "runs"
+DEMO_NOISE = 300
 
 
 @click.command()
 @shared.running
 def demo(as_json: bool, **options: Any) -> None:
-    """Select columns of the breast cancer table that scikit-learn bundles."""
+    """Find the useful columns of scikit-learn's breast cancer table, among 300 of added noise."""
 
     def prepare() -> Any:
+        import numpy as np
+        import pandas as pd
         from sklearn.datasets import load_breast_cancer
 
         from featsift import Study, Table
+        from featsift.reports.terminal import say
 
         bundle = load_breast_cancer(as_frame=True)
-        diagnosis = bundle.target.map(dict(enumerate(bundle.target_names.tolist()))).rename(
-            "diagnosis"
-        )
-        study = Study(estimator="knn", parent=RUNS, **shared.given(options))
-        return study, Table(bundle.data, diagnosis, name="breast-cancer"), None
+        diagnosis = bundle.target.map(dict(enumerate(bundle.target_names.tolist())))
+        noise = pd.DataFrame(np.random.default_rng(0).random((len(diagnosis), DEMO_NOISE)))
+        X = bundle.data.join(noise.add_prefix("noise "))
+        say(f"The table has 30 real measurements, and {DEMO_NOISE} added columns of random noise.",
+            "dim", stderr=True)  # fmt: skip
+        # Nested folds score every row, so the verdict rests on no one lucky split.
+        study = Study(estimator="knn", nested=5, parent=RUNS, **shared.given(options))
+        return study, Table(X, diagnosis.rename("diagnosis"), name="breast-cancer"), None
 
     _run_and_show(prepare, as_json)
 
@@ -65,6 +73,7 @@ def run(study_file: str, as_json: bool, **options: Any) -> None:
 def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
     from featsift.cli.feedback import feedback, show_result, this_command
     from featsift.reports import terminal
+    from featsift.reports.study.terminal import show_study
     from featsift.runs.study import Interrupted
 
     with feedback() as progress:
@@ -79,6 +88,9 @@ def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
             result = study.run(table, test, progress=progress, command=this_command())
         except Interrupted as interruption:
             result = interruption.result
-    show_result(result, as_json, terminal.show_study)
+    show_result(result, as_json, show_study)
+    if "verdicts" in result.details and not as_json:
+        command = shlex.join(["featsift", "explain", str(result.directory)])
+        terminal.say(f"Why each column was kept or dropped: {command}", stderr=True)
     if result.interrupted:
         raise KeyboardInterrupt

@@ -3,6 +3,7 @@
 from featsift.reports import wording
 from featsift.reports.page import Section, render_fragment
 from featsift.reports.study.page import chosen_section, headline, metrics_section
+from featsift.reports.study.wording import verdict_sentence
 from featsift.reports.wording import Facts
 from featsift.runs.pipeline import Run
 
@@ -16,7 +17,7 @@ def _study_html(summary: Facts) -> str:
         chosen_section(summary),
         *([metrics_section(summary)] if summary["holdout"] else []),
     ]
-    return render_fragment(headline(summary), sections)
+    return render_fragment(f"{headline(summary)} {verdict_sentence(summary)}".strip(), sections)
 
 
 def _comparison_html(summary: Facts) -> str:

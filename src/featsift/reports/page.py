@@ -22,6 +22,11 @@ COLOURS = (
 )  # fmt: skip
 INK, GREY, GRID = "#1c2430", "#8a94a3", "#e9edf2"
 MOST_ROWS = 500
+# What the figures' colours become in dark mode.
+DARK = {
+    "white": "#1a212c", INK: "#e4e9f0", GRID: "#2a3442", "#c9d0da": "#465264",
+    COLOURS[0]: "#6ea0ff", "#f4f7fd": "#202a38", "#a9c4f8": "#2f5cb8", "#1b47b3": "#9dbdfb",
+}  # fmt: skip
 
 _AXIS = {
     "gridcolor": GRID,
@@ -60,6 +65,10 @@ class Section:
     """Short labels, such as column names, set side by side."""
     half: bool = False
     """On a wide screen, share a row with the next half section."""
+    code: str = ""
+    """Text to copy."""
+    explorer: tuple[str, dict[str, Any]] | None = None
+    """A macro of explorers.html, and the data for it and its script."""
 
 
 def safe_text(text: object, width: int | None = None) -> str:
@@ -84,6 +93,7 @@ def render_page(
     command: str | None = None,
     *,
     tiles: Sequence[tuple[str, str, str]] = (),
+    verdict: str = "",
     warning: str = "",
 ) -> str:
     """The whole page. `tiles` are headline figures, each a label, a value and a remark."""
@@ -92,8 +102,7 @@ def render_page(
     return _render(
         "page.html",
         title=title, lead=lead, sections=sections, command=command, tiles=tiles, warning=warning,
-        # With no "<" in it, nothing in the data can end its script element.
-        figures=json.dumps(figures, separators=(",", ":")).replace("<", "\\u003c"),
+        verdict=verdict, drawing={"figures": figures, "dark": DARK},
         plotly=script and script.read_text(encoding="utf-8"),
         version=version("featsift"),
     )  # fmt: skip
@@ -115,6 +124,11 @@ def n_word_columns(table: Rows) -> int:
     return next(position for position in range(1, len(header) + 2) if position not in worded)
 
 
+def _script_data(content: Any) -> str:
+    """With no "<" in it, nothing in the data can end its script element."""
+    return json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
+
+
 def _render(name: str, **values: Any) -> str:
     return str(_templates().get_template(name).render(most_rows=MOST_ROWS, **values))
 
@@ -130,5 +144,9 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"text": visible, "n_word_columns": n_word_columns}
+    environment.filters |= {
+        "text": visible,
+        "n_word_columns": n_word_columns,
+        "script_data": _script_data,
+    }
     return environment

@@ -53,36 +53,6 @@ def _show_long_table(rows: Sequence[Sequence[object]], n_left: int) -> None:
     print(header, "-" * len(header), "\n".join(lines), sep="\n")
 
 
-def show_study(summary: Facts) -> None:
-    features, frequency = summary["features"], summary.get("nested", {}).get("frequency")
-    title = "Best so far: " if summary["interrupted"] else "Chose "
-    say(
-        f"{title}{len(features):,} of {summary['n_features']:,} columns "
-        f"(method {summary['method']}, estimator {summary['estimator']}, {summary['task']})",
-        "bold",
-    )
-    for name in features[:MOST_LISTED]:
-        often = f"  (in {frequency.get(name, 0):.0%} of outer folds)" if frequency else ""
-        say(f"  {name}{often}")
-    if len(features) > MOST_LISTED:
-        say(f"  and {len(features) - MOST_LISTED:,} more, listed in result.json")
-    if summary["params"]:
-        say(
-            "Parameters: "
-            + ", ".join(f"{name}={value}" for name, value in summary["params"].items())
-        )
-    say()
-    if summary["holdout"]:
-        show_table(*wording.metric_rows(summary))
-        say()
-        positive = summary["positive"]
-        say(
-            wording.protocol_sentence(summary)
-            + ("" if positive is None else f" Positive class: {positive}.")
-        )
-    say(wording.search_sentence(summary))
-
-
 def show_notes(summary: Facts) -> None:
     excluded = [f"{name} ({reason})" for name, reason in summary.get("excluded", {}).items()]
     if excluded:

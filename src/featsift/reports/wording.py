@@ -26,6 +26,11 @@ def metric_title(name: str) -> str:
     return METRIC_TITLES.get(name, name)
 
 
+def metric_in_sentence(name: str) -> str:
+    title = metric_title(name)
+    return title.lower() if title[1:].islower() and "-" not in title else title
+
+
 def number(value: float | None) -> str:
     if value is None or value != value:
         return "-"

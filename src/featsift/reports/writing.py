@@ -43,7 +43,8 @@ def write_report(result: Run, path: str | os.PathLike[str] | None = None) -> Pat
     if own is None or Path(path).resolve() != own.resolve():
         check_output(path)
     try:
-        page = report.page(result.summary, result.details)
+        folder = result.directory and str(result.directory)
+        page = report.page(result.summary, result.details | {"folder": folder})
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         if result.directory is None:
             raise

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,8 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from featsift._core.arrays import Bools
+from featsift._core.checks import whole_number
 from featsift.errors import OptionError, OutdatedModelError, RunFolderError
 from featsift.evaluation.history import History
+from featsift.runs.evidence.columns import column_table, lack, size_table
+from featsift.runs.evidence.ladder import Ladder
+from featsift.runs.evidence.packing import folded, unfolded
 from featsift.runs.exporting import export
 from featsift.runs.pipeline import Run
 from featsift.runs.predicting import layout_of, predict
@@ -89,9 +94,14 @@ class Result(Run):
         summary = shared | summary | {"notes": list(dict.fromkeys(notes))}
         result = cls(kind, summary, details | {"columns": history.columns})
         model.layout_ = layout_of(table, model.columns)
-        needed = chosen.union(*(point["features"] for point in summary["pareto"]))
         result.model, result._front, result._history = model, [], history
-        result._features = data.frame[[name for name in data.columns if name in needed]]
+        # A size may need any column.
+        needed = chosen.union(*(point["features"] for point in summary["pareto"]))
+        result._features = (
+            data.frame
+            if "ladder" in details
+            else data.frame[[name for name in data.columns if name in needed]]
+        )
         is_held_out = ~np.isin(np.arange(len(data)), split.final_rows)
         roles = {name: getattr(data, name) for name in ROLES if getattr(data, name) is not None}
         result._labels = pd.DataFrame({"target": data.labels, "held_out": is_held_out} | roles)
@@ -100,7 +110,10 @@ class Result(Run):
     def save(self, folder: RunFolder) -> None:
         # An interrupted attempt's result must not vouch for this attempt's model.
         (folder.path / RESULT).unlink(missing_ok=True)
-        write_parquet(self._features, folder.path / FEATURES)
+        features = self._features
+        if "ladder" in self.details:
+            features, self.details["blocks"] = folded(features, self.features)
+        write_parquet(features, folder.path / FEATURES)
         write_parquet(self._labels, folder.path / LABELS)
         try:
             save_model(self.model, folder.path / MODEL)
@@ -139,6 +152,30 @@ class Result(Run):
         """One row per candidate that the search scored, in order."""
         return self._history.frame()
 
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """A verdict on every column but the target: its `status`, the `reason`, and the figures."""
+        self._require_evidence()
+        return column_table(self.summary, self.details)
+
+    @cached_property
+    def sizes(self) -> pd.DataFrame:
+        """By size, the best subset found: its `features`, `search_score` and `holdout` score."""
+        self._require_evidence()
+        return size_table(self.summary, self.details)
+
+    @property
+    def difference(self) -> dict[str, Any] | None:
+        """The held-out score less that of all columns, or None if the estimator fails on those."""
+        if "difference" not in self.summary:
+            self._require_evidence()
+        difference: dict[str, Any] | None = self.summary["difference"]
+        return difference
+
+    def _require_evidence(self) -> None:
+        if why := lack(self.summary, self.details):
+            raise RunFolderError(why)
+
     def predict(self, data: Any, proba: bool = False) -> pd.DataFrame:
         """Predict for a table in memory, or for the path of a file."""
         return predict(self.model, data, proba)
@@ -148,36 +185,66 @@ class Result(Run):
     ) -> Path:
         """Write the column list (.json, .txt), reduced table (.csv, .parquet) or model (.skops).
 
-        `size` picks the point of the Pareto front with that many columns. `refit` fits the model
-        on all rows, held-out ones included. The held-out score describes neither.
+        `size` picks the best subset found of that many columns, whose model is fitted now. `refit`
+        fits the model on all rows, held-out ones included, and no score describes that model.
         """
-        index = self._index_on_front(size)
-        point = self.summary if index is None else self.pareto[index]
-        features = point["features"]
         check_output(path, inputs_of(self.details))
-        listing = {"features": features, "params": point["params"], "estimator": self.estimator}
-        rows, model = partial(self._reduced_table, features), partial(self._model_at, index, refit)
+        features, params, unfitted = self._subset(size)
+        listing = {"features": features, "params": params, "estimator": self.estimator}
+        rows, model = partial(self._reduced_table, features), partial(self._model, unfitted, refit)
         return export(path, listing, rows, model, refit)
 
     def _reduced_table(self, features: list[str]) -> pd.DataFrame:
         name = f"{self.target} (target)" if self.target in features else self.target
         return pd.concat([self._features[features], self._labels["target"].rename(name)], axis=1)
 
-    def _index_on_front(self, size: int | None) -> int | None:
-        if size is None or size == len(self.features):
-            return None
-        sizes = [point["n_features"] for point in self.pareto]
-        if size not in sizes:
+    def _subset(self, size: int | None) -> tuple[list[str], Any, Callable[[], SubsetModel] | None]:
+        """Columns, hyperparameters, and a maker of the unfitted model, or None for the winner."""
+        if size is None or whole_number("size", size) == len(self.features):
+            return self.features, self.params, None
+        if "ladder" not in self.details:
+            return self._on_front(size)
+        if size > self.n_features:
             raise OptionError(
-                f"The Pareto front has no subset of {size} columns. Its sizes are {sizes}."
+                f"size is from 1 to the {self.n_features:,} columns searched, not {size}."
+            )
+        ladder = Ladder.from_json(self.details["ladder"])
+        mask = ladder.mask(size)
+        if not ladder.is_whole(mask):
+            logger.warning(
+                "No subset of %d columns obeys keep and groups, so this one does not.", size
+            )
+        score = next((each["holdout"] for each in self.size_scores if each["size"] == size), None)
+        if score is None:
+            logger.info("This size has no held-out score.")
+        else:
+            logger.info("This size's held-out %s is %.4f.", self.scoring, score)
+        features = [self.details["columns"][i] for i in np.flatnonzero(mask)]
+        return features, self.params, partial(self._narrowed, mask, features)
+
+    def _on_front(self, size: int) -> tuple[list[str], Any, Callable[[], SubsetModel]]:
+        places = {point["n_features"]: index for index, point in enumerate(self.pareto)}
+        if size not in places:
+            raise OptionError(
+                f"This run kept no subset of {size} columns. Its sizes are {list(places)}. "
+                f"{lack(self.summary, self.details)}"
             )
         logger.info("The held-out score belongs to the chosen subset, not to this one.")
-        return len(sizes) - 1 - sizes[::-1].index(size)
+        point = self.pareto[places[size]]
+        return point["features"], point["params"], lambda: rebuilt(self._front[places[size]])
 
-    def _model_at(self, index: int | None, refit: bool) -> SubsetModel:
-        if index is None and not refit:
+    def _narrowed(self, mask: Bools, features: list[str]) -> SubsetModel:
+        from featsift.evaluation.models.estimators import narrowed
+
+        model: SubsetModel = rebuilt(self._front[-1])
+        model.estimator = narrowed(model.estimator, {}, self.details["columns"], mask)
+        model.columns = features
+        return model
+
+    def _model(self, unfitted: Callable[[], SubsetModel] | None, refit: bool) -> SubsetModel:
+        if unfitted is None and not refit:
             return self.model
-        model = self._fitted(rebuilt(self.model if index is None else self._front[index]), refit)
+        model = self._fitted(rebuilt(self.model) if unfitted is None else unfitted(), refit)
         model.layout_ = self.model.layout_ | {"kinds": column_kinds(self._features[model.columns])}
         return model
 
@@ -186,7 +253,8 @@ class Result(Run):
         from featsift.evaluation.held_out import fit_model
 
         roles = {name: self._labels.get(name) for name in ROLES}
-        data = Dataset.build(self._features, self._labels["target"], task=self.task, **roles)
+        frame = self._features[model.columns]
+        data = Dataset.build(frame, self._labels["target"], task=self.task, **roles)
         rows = np.flatnonzero(on_all_rows | ~self._labels["held_out"])
         return fit_model(model, data.take(rows), n_jobs=-1)
 
@@ -202,7 +270,8 @@ class Result(Run):
     @cached_property
     def _features(self) -> pd.DataFrame:
         with reading(self._file(FEATURES)) as path:
-            return pd.read_parquet(path)
+            frame, blocks = pd.read_parquet(path), self.details.get("blocks")
+            return unfolded(frame, blocks, self.details["columns"]) if blocks else frame
 
     @cached_property
     def _labels(self) -> pd.DataFrame:

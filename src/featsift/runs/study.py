@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from featsift._core.checks import whole_number
 from featsift.evaluation.archive import Archive
 from featsift.runs.evidence import diagnostics
 from featsift.runs.evidence.assessment import assess
+from featsift.runs.evidence.stability import resampled
 from featsift.runs.pipeline import StageProgress, run_once
 from featsift.runs.preparing import checked_table, prepare
 from featsift.runs.result import Result
@@ -44,6 +46,7 @@ class Study(StudyOptions):
 
     def __post_init__(self) -> None:
         check_split(self.holdout, self.nested)
+        whole_number("stability", self.stability, 0)
         self.options = checked(
             StudyOptions(**{f.name: getattr(self, f.name) for f in fields(self)})
         )
@@ -70,7 +73,8 @@ class Study(StudyOptions):
         def work(archive: Archive) -> Result:
             audited, data, plan = prepare(table, options)
             split = Split.of(audited, data, test, options)
-            return _select_and_assess(split, plan, archive, progress or (lambda *_: None))
+            shown = progress or (lambda *_: None)
+            return _select_and_assess(split, plan, options.stability, archive, shown)
 
         name, trust = f"{table.name}-{method_name(options.method)}", _own_packages(self.estimator)
         result = run_once(Result, name, identity, work, options, [table, test], command, trust)
@@ -80,10 +84,11 @@ class Study(StudyOptions):
 
 
 def _select_and_assess(
-    split: Split, plan: Plan, archive: Archive, progress: StageProgress
+    split: Split, plan: Plan, n_resamples: int, archive: Archive, progress: StageProgress
 ) -> Result:
-    if (time_limit := plan.options.time_limit) and split.kind == "nested":
-        plan = plan.but(time_limit=time_limit / (len(split.parts) + 1))
+    if time_limit := plan.options.time_limit:
+        n_searches = 1 + n_resamples + len(split.parts) * (split.kind == "nested")
+        plan = plan.but(time_limit=time_limit / n_searches)
     selection = select(split.final, plan, archive.within(SEARCH), partial(progress, "Searching"))
     model, front = selection.fitted(split.final), diagnostics.pareto_front(selection)
     most_rows = getattr(model.estimator, "max_rows", np.inf)
@@ -97,20 +102,22 @@ def _select_and_assess(
         "pareto": [diagnostics.point(selection, position) for position in front],
         "interrupted": selection.interrupted,
     }
+    notes, details = [], diagnostics.search_details(selection)
     if len(split.final) > most_rows:
-        summary["notes"] = [f"The model was fitted on a sample of about {most_rows:,} rows."]
-    details = {
-        "convergence": diagnostics.convergence(selection),
-        "candidates": diagnostics.candidates(selection),
-    }
+        notes.append(f"The model was fitted on a sample of about {most_rows:,} rows.")
     try:
         if not (selection.interrupted and split.kind == "nested"):
             scores, figures = assess(split, plan, selection, model, archive, progress)
             summary, details = summary | scores, details | figures
+        if n_resamples and not selection.interrupted:
+            summary["stability"] = resampled(split.final, plan, n_resamples, archive, progress)
     except KeyboardInterrupt:
         summary["interrupted"] = True
+    summary["notes"] = [*notes, *summary.get("notes", ())]
     result = Result.of("study", split, model, [selection], summary, details)
-    result._front = [selection.model(position=position) for position in front]
+    # Any size is narrowed from the last. It lists no columns, which are slow to store.
+    widest = selection.model(np.ones_like(selection.mask)).set_params(columns=[])
+    result._front = [*(selection.model(position=position) for position in front), widest]
     return result
 
 

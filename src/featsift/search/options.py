@@ -90,6 +90,7 @@ class StudyOptions(RunOptions):
     nested: int | None = option(
         None, "Score the whole selection in this many outer folds: 5, under 500 rows.", int, "K"
     )
+    stability: int = option(0, "Select again on this many resamples, and count the choices.", int)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -19,6 +19,9 @@ from featsift.evaluation.models.estimators import estimator_task
 from featsift.search.engine import select
 from featsift.search.options import Options, documented
 from featsift.search.plan import Plan, checked
+from featsift.search.shuffling import search_importances
+from featsift.search.trials import Trials
+from featsift.selectors.ordering import column_order
 
 
 @documented
@@ -38,6 +41,9 @@ class FeatureSelector(Options, SelectorMixin, BaseEstimator):
     Attributes
     ----------
     support_ : the mask of chosen columns.
+    ranking_ : 1 for every chosen column, then 2, 3... for the others, the most promising first.
+    feature_importances_ : the score lost in the search's folds when a chosen column is shuffled,
+        and 0 for the others. Among hundreds of chosen columns, the least promising have NaN.
     best_params_, best_score_ : the winner's hyperparameters and its score inside the search. That
         score is optimistic.
     estimator_ : the unfitted winning model, which takes the chosen columns.
@@ -61,6 +67,11 @@ class FeatureSelector(Options, SelectorMixin, BaseEstimator):
         if selection.interrupted:
             # The selector is fitted to the best so far, and the program still stops.
             raise KeyboardInterrupt
+        trials = Trials(selection, data)
+        order = column_order(trials)
+        self.ranking_ = np.empty_like(order)
+        self.ranking_[order] = 1 + np.cumsum(~self.support_[order])
+        self.feature_importances_ = search_importances(trials, order)
         return self
 
     @property

@@ -2,6 +2,7 @@
 
 from featsift.reports import wording
 from featsift.reports.comparison.figures import MOST_COLUMNS, MOST_TABLES, comparison_figures
+from featsift.reports.comparison.tables import latex_table
 from featsift.reports.page import Section, render_page
 from featsift.reports.study.page import audit_section, findings
 from featsift.reports.wording import Facts
@@ -29,7 +30,8 @@ def comparison_page(summary: Facts, details: Facts) -> str:
         *(_several_tables(summary, figures) if several else []),
         Section("Score against size", "Up and to the left is better. Bars are 95% intervals.",
                 figure=figures["score_by_size"], half=True),
-        Section("Convergence", "The best search score so far, which is optimistic.",
+        Section("Convergence", "The best search score so far, which is optimistic. Each method "
+                "minimises a loss of its own, so this is only the scale that they share.",
                 figure=figures["convergence"], half=True),
         Section("Which columns each method chose",
                 "The share of outer splits in which a column was chosen."
@@ -37,6 +39,7 @@ def comparison_page(summary: Facts, details: Facts) -> str:
                 figure=figures["selections"]),
         Section("Pair by pair", wording.tests_sentence(summary),
                 wording.pair_rows(summary["pairs"])),
+        Section("The table in LaTeX", "It needs the booktabs package.", code=latex_table(summary)),
         audit_section(notes),
     ]  # fmt: skip
     subject = f"{len(tables)} tables" if several else next(iter(tables))

@@ -35,17 +35,21 @@ def to_markdown(comparison: Comparison) -> str:
     rule = [":--", *["--:"] * (len(header) - 1)]
     cells = [header, rule, *([_markdown(cell) for cell in row] for row in rows)]
     table = "".join(f"| {' | '.join(row)} |\n" for row in cells)
-    return f"{table}\n{_markdown(_caption(comparison))}\n"
+    return f"{table}\n{_markdown(_caption(comparison.summary))}\n"
 
 
 def to_latex(comparison: Comparison) -> str:
     """A table environment. It needs the booktabs package."""
-    header, rows = wording.method_rows(comparison.summary)
+    return latex_table(comparison.summary)
+
+
+def latex_table(summary: wording.Facts) -> str:
+    header, rows = wording.method_rows(summary)
     top, *body = (" & ".join(map(_latex, row)) + r" \\" for row in [header, *rows])
     lines = [
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{_latex(_caption(comparison))}}}",
+        rf"\caption{{{_latex(_caption(summary))}}}",
         r"\smallskip\footnotesize\setlength{\tabcolsep}{3pt}",
         # Long labels then spread into both margins, instead of off the page.
         r"\makebox[\linewidth]{",
@@ -83,10 +87,9 @@ def check_target(path: str | os.PathLike[str], protected: Iterable[str | Path]) 
     check_output(path, protected)
 
 
-def _caption(comparison: Comparison) -> str:
-    summary = comparison.summary
+def _caption(summary: wording.Facts) -> str:
     sentences = [wording.setup_sentence(summary), wording.tests_sentence(summary)]
-    return " ".join([*sentences, comparison.verdict, *wording.failure_sentences(summary)])
+    return " ".join([*sentences, summary["verdict"], *wording.failure_sentences(summary)])
 
 
 def _markdown(text: str) -> str:

@@ -5,23 +5,29 @@ from typing import Any
 import numpy as np
 
 from featsift.reports.axes import BLUES, colour, counting, hover_text, labelled, titled
-from featsift.reports.page import GREY, Figure, safe_text
+from featsift.reports.page import GREY, INK, Figure, safe_text
 from featsift.reports.wording import Facts, metric_title
 
-MOST_BARS, MOST_CLASSES = 20, 50
+MOST_BARS, MOST_CLASSES, MOST_EVEN_SIZES = 20, 50, 30
 MOST_NAMED_CURVES, MOST_NUMBERED_CLASSES = 6, 12
 _GUIDE = {"type": "scatter", "mode": "lines", "showlegend": False, "hoverinfo": "skip",
           "line": {"color": GREY, "dash": "dot", "width": 1}}  # fmt: skip
+_STAR = {"color": colour(1), "size": 16, "symbol": "star", "line": {"color": "white", "width": 1}}
 
 
 def study_figures(summary: Facts, details: Facts) -> dict[str, Figure]:
     """The plots that this run has the figures for, by name."""
     figures = {}
+    if "size_scores" in summary:
+        figures["sizes"] = sizes(summary)
     if "candidates" in details:
         figures["score_by_size"] = score_by_size(summary, details)
         figures["convergence"] = convergence(summary, details)
-    if any(loss is not None for loss in details.get("contributions", {}).values()):
-        figures["contributions"] = contributions(details)
+    # Earlier releases stored no intervals.
+    earlier = {name: [loss] * 3 for name, loss in details.get("contributions", {}).items()}
+    losses = summary.get("importances", earlier)
+    if any(each[0] is not None for each in losses.values()):
+        figures["contributions"] = contributions(losses)
     if "confusion" in details:
         figures["confusion"] = confusion(details)
     if details.get("roc"):
@@ -31,10 +37,40 @@ def study_figures(summary: Facts, details: Facts) -> dict[str, Figure]:
     return figures
 
 
+def sizes(summary: Facts) -> Figure:
+    """The last trace rings one point, and the page moves it."""
+    entries, name = summary["size_scores"], summary["scoring"]
+    scored = [each for each in entries if each["holdout"] is not None]
+    counts, chosen = [each["size"] for each in scored], len(summary["features"])
+    at_chosen = {"x": [chosen], "y": [each["holdout"] for each in scored if each["size"] == chosen],
+                 "type": "scatter", "mode": "markers", "hoverinfo": "skip"}  # fmt: skip
+    fills = [colour(0) if each["within_limits"] else "white" for each in scored]
+    data = [
+        {"type": "scatter", "name": "Best subset found", "mode": "lines+markers", "x": counts,
+         "y": [each["holdout"] for each in scored], "line": {"color": colour(0)},
+         "marker": {"size": 8, "color": fills, "line": {"color": colour(0), "width": 1.5}},
+         "hovertemplate": "%{x:,} columns: %{y:.4f}<extra></extra>"},
+        at_chosen | {"name": "Chosen", "marker": _STAR},
+        at_chosen | {"showlegend": False,
+                     "marker": {"color": INK, "size": 22, "symbol": "circle-open"}},
+    ]  # fmt: skip
+    if (everything := summary["all_features"].get(name)) is not None:
+        line = {"x": [entries[0]["size"], entries[-1]["size"]], "y": [everything] * 2}
+        data.insert(0, _GUIDE | line | {"name": "All columns", "showlegend": True})
+    axis = counting("Columns", [1, summary["n_features"]])
+    if summary["n_features"] > MOST_EVEN_SIZES:
+        ticks = [1, 2, 5, 10, 20, 50, 100, 300, 1000, 10_000, 100_000]
+        ticks = ticks if summary["n_features"] < 3000 else [10**power for power in range(7)]
+        axis = titled("Columns", type="log", tickvals=ticks, tickformat=",d")
+    layout = {"xaxis": axis, "yaxis": titled(f"{metric_title(name)}, held out")}
+    return {"data": data, "layout": layout | {"hovermode": "x", "hoverdistance": -1, "height": 320}}
+
+
 def score_by_size(summary: Facts, details: Facts) -> Figure:
     sizes, scores = zip(*details["candidates"], strict=True)
     front = sorted((point["n_features"], point["search_score"]) for point in summary["pareto"])
-    front_sizes, front_scores = zip(*front, strict=True)
+    objective = details.get("objective", {"front": front, "chosen": summary["search_score"]})
+    front_sizes, front_scores = zip(*objective["front"], strict=True)
     point = {"type": "scatter", "hovertemplate": "%{x} columns: %{y:.4f}<extra></extra>"}
     chosen = len(summary["features"])
     data = [
@@ -42,13 +78,15 @@ def score_by_size(summary: Facts, details: Facts) -> Figure:
          "marker": {"color": GREY, "size": 4 if len(sizes) > 150 else 6, "opacity": 0.45}},
         {"name": "Pareto front", "x": front_sizes, "y": front_scores,
          "mode": "lines+markers", "line": {"color": colour(0)}, "marker": {"size": 5}},
-        {"name": "Chosen", "x": [chosen], "y": [summary["search_score"]], "mode": "markers",
-         "marker": {"color": colour(1), "size": 16, "symbol": "star",
-                    "line": {"color": "white", "width": 1}}},
+        {"name": "Chosen", "x": [chosen], "y": [objective["chosen"]], "mode": "markers",
+         "marker": _STAR},
     ]  # fmt: skip
     return {
         "data": [point | trace for trace in data],
-        "layout": {"xaxis": counting("Columns", [*sizes, chosen]), "yaxis": _search_axis(summary)},
+        "layout": {
+            "xaxis": counting("Columns", [*sizes, chosen]),
+            "yaxis": _search_axis(summary, details),
+        },
     }
 
 
@@ -65,13 +103,13 @@ def convergence(summary: Facts, details: Facts) -> Figure:
         "data": [trace],
         "layout": {
             "xaxis": titled("Evaluations", rangemode="tozero"),
-            "yaxis": _search_axis(summary) | flat,
+            "yaxis": _search_axis(summary, details) | flat,
         },
     }
 
 
-def contributions(details: Facts) -> Figure:
-    losses = {name: loss or 0 for name, loss in details["contributions"].items()}
+def contributions(measured: Facts) -> Figure:
+    losses = {name: each[0] or 0 for name, each in measured.items()}
     names = sorted(losses, key=lambda name: -losses[name])[:MOST_BARS]
     trace = {
         "type": "bar",
@@ -79,6 +117,12 @@ def contributions(details: Facts) -> Figure:
         "x": [losses[name] for name in names],
         "y": list(range(len(names))),
         "marker": {"color": [colour(0) if losses[name] > 0 else GREY for name in names]},
+        "error_x": {
+            "array": [(measured[name][2] or losses[name]) - losses[name] for name in names],
+            "color": INK,
+            "thickness": 1,
+            "width": 0,
+        },
         "hovertext": [hover_text(name) for name in names],
         "hovertemplate": "%{hovertext}: %{x:.4f}<extra></extra>",
     }
@@ -156,5 +200,15 @@ def _cloud(x: Any, y: Any) -> dict[str, Any]:
             "showlegend": False, "hoverinfo": "x+y"}  # fmt: skip
 
 
-def _search_axis(summary: Facts) -> dict[str, Any]:
-    return titled(f"{metric_title(summary['scoring'])} in the search")
+def objective_of(details: Facts) -> str:
+    return str(details.get("objective", {}).get("name", "score"))
+
+
+def _search_axis(summary: Facts, details: Facts) -> dict[str, Any]:
+    error = "Squared error" if summary["task"] == "regression" else "Brier loss"
+    titles = {
+        "score": f"{metric_title(summary['scoring'])} in the search",
+        "fitness": "Fitness (lower is better)",
+        "squared_error": f"{error} (lower is better)",
+    }
+    return titled(titles[objective_of(details)])

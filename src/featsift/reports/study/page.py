@@ -4,16 +4,28 @@ from collections import defaultdict
 
 from featsift.reports import wording
 from featsift.reports.page import Section, render_page
+from featsift.reports.study import wording as evidence
+from featsift.reports.study.explorers import columns_section, sizes_section
 from featsift.reports.study.figures import (
     MOST_BARS,
     MOST_CLASSES,
     MOST_NAMED_CURVES,
     MOST_NUMBERED_CLASSES,
+    objective_of,
     study_figures,
 )
 from featsift.reports.wording import Facts
+from featsift.runs.evidence.columns import frequencies, lack
 
 MOST_NAMED_IN_A_NOTE, MOST_FREQUENCIES = 12, 100
+_OBJECTIVES = {
+    "score": "Subsets that the search tried. Its own scores are optimistic.",
+    "fitness": "Subsets that the search tried, by the fitness that it minimised: the loss plus a "
+    "small charge for each column.",
+    "squared_error": "Subsets that the search tried, by the loss that it minimised, where 1 is "
+    "always guessing the average. It prefers fewer columns unless more are clearly better, so "
+    "the star need not be the lowest point.",
+}
 
 
 def study_page(summary: Facts, details: Facts) -> str:
@@ -22,14 +34,15 @@ def study_page(summary: Facts, details: Facts) -> str:
     if details.get("contributions") == {}:
         notes.append("Too many columns were chosen to measure what each one adds.")
 
+    lacking = lack(summary, details)
+
     def drawn(name: str, title: str, text: str, half: bool = True) -> list[Section]:
         return [Section(title, text, figure=figures[name], half=half)] if name in figures else []
 
     sections = [
         chosen_section(summary),
-        *drawn("score_by_size", "Score against size",
-               "Subsets that the search tried. Its own scores are optimistic."),
-        *drawn("convergence", "Convergence", "The best score so far, as the budget is spent."),
+        *([] if lacking else [sizes_section(summary, details, figures["sizes"]),
+                              columns_section(summary, details)]),
         *drawn("contributions", "What each column adds", _about_contributions(summary)),
         *([metrics_section(summary)] if summary["holdout"] else []),
         *drawn("confusion", "Confusion matrix",
@@ -43,8 +56,10 @@ def study_page(summary: Facts, details: Facts) -> str:
                "On held-out rows. The line is a perfect fit."),
         *drawn("residuals", "Residuals", "A curve or a funnel shows what the model misses."),
         *([_classes_section(details)] if n_classes else []),
+        *drawn("score_by_size", "What the search tried", _about_search(summary, details)),
+        *drawn("convergence", "Convergence", "The best so far, as the budget is spent."),
         *_stability_sections(summary),
-        audit_section(notes, half="nested" in summary),
+        audit_section(notes, half=frequencies(summary) is not None),
     ]  # fmt: skip
     warning = (
         "This run was interrupted, so these are the best columns so far. Run it again to resume."
@@ -55,7 +70,8 @@ def study_page(summary: Facts, details: Facts) -> str:
         sections,
         details["command"],
         tiles=_tiles(summary),
-        warning=warning if summary["interrupted"] else "",
+        verdict=evidence.verdict_sentence(summary),
+        warning=warning if summary["interrupted"] else lacking or "",
     )
 
 
@@ -68,8 +84,7 @@ def headline(summary: Facts) -> str:
     against = (
         "" if everything is None else f", against {wording.number(everything)} with all columns"
     )
-    title = wording.metric_title(name)
-    title = title.lower() if title[1:].islower() and "-" not in title else title
+    title = wording.metric_in_sentence(name)
     return f"Chose {chosen}. Held-out {title} is {wording.number(score)}{against}."
 
 
@@ -81,7 +96,7 @@ def chosen_section(summary: Facts) -> Section:
         + f", on {summary['n_rows']:,} rows."
         + (f" {wording.protocol_sentence(summary)}" if summary["holdout"] else "")
     )
-    return Section("Chosen columns", text, names=summary["features"])
+    return Section("Chosen columns", text, names=evidence.kept_by_importance(summary))
 
 
 def metrics_section(summary: Facts) -> Section:
@@ -130,11 +145,22 @@ def _tiles(summary: Facts) -> list[tuple[str, str, str]]:
     ]  # fmt: skip
 
 
+def _about_search(summary: Facts, details: Facts) -> str:
+    text = _OBJECTIVES[objective_of(details)]
+    if summary["method"] == "auto" and objective_of(details) == "score":
+        text += " The method weighs a loss against size, so the star need not be the highest point."
+    return text
+
+
 def _about_contributions(summary: Facts) -> str:
     text = (
         "How far the score falls when one column is shuffled. Columns that overlap hide each other."
     )
-    if summary["protocol"]["kind"] == "nested":
+    is_nested = summary["protocol"]["kind"] == "nested"
+    if "importances" in summary:
+        text += " Lines are 95% intervals."
+        text += " A column loses nothing in an outer fold that did not choose it." * is_nested
+    elif is_nested:
         text += " These columns were chosen on all rows, so the losses are optimistic."
     return text + f" The top {MOST_BARS} are shown." * (len(summary["features"]) > MOST_BARS)
 
@@ -151,9 +177,9 @@ def _classes_section(details: Facts) -> Section:
 
 
 def _stability_sections(summary: Facts) -> list[Section]:
-    if "nested" not in summary:
+    if (frequency := frequencies(summary)) is None:
         return []
-    frequency, chosen = summary["nested"]["frequency"], set(summary["features"])
+    chosen, repeats = set(summary["features"]), "resamples" if "stability" in summary else "folds"
     names = sorted(
         {*frequency, *chosen}, key=lambda name: (name not in chosen, -frequency.get(name, 0), name)
     )
@@ -161,8 +187,14 @@ def _stability_sections(summary: Facts) -> list[Section]:
         [name, "yes" if name in chosen else "no", f"{frequency.get(name, 0):.0%}"]
         for name in names[:MOST_FREQUENCIES]
     ]
-    text = "How often the outer folds, each on other rows, chose a column."
+    text = f"How often the {repeats}, each on other rows, chose a column."
     text += f" The first {len(rows)} are shown." * (len(names) > len(rows))
     return [
-        Section("How firm the choice is", text, (["Column", "Chosen", "Folds"], rows), half=True)
+        Section(
+            "How firm the choice is", text, (["Column", "Chosen", repeats.title()], rows), half=True
+        ),
+        *(
+            Section(f"What each {title.lower()} chose", table=table, half=True)
+            for title, table in evidence.repeat_rows(summary).items()
+        ),
     ]

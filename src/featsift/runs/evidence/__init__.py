@@ -1,1 +1,1 @@
-"""What held-out rows say about a selection."""
+"""The evidence for a selection: held-out scores, each column's verdict and each size's price."""

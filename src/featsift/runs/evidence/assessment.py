@@ -1,8 +1,5 @@
-"""Score a selection on the rows that it never saw."""
+"""Score a selection on the rows that it never saw, and gather the rest of the evidence."""
 
-import logging
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from featsift.evaluation.archive import Archive
-from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.held_out import HeldOut, truth_of
+from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.metrics.scoring import Scoring
 from featsift.evaluation.models.subset_model import SubsetModel
-from featsift.evaluation.workers.scorer import raise_if_machine_fault
-from featsift.runs.evidence import diagnostics
+from featsift.runs.evidence import diagnostics, paired, sizes, stability, verdicts
+from featsift.runs.evidence.testimony import Questions, Testimony, pooled
 from featsift.runs.pipeline import StageProgress
 from featsift.runs.split import Split
-from featsift.search.engine import select
 from featsift.search.plan import Plan
 from featsift.search.selection import Selection
+from featsift.search.shuffling import measure_of, shuffled_columns
+from featsift.search.trials import Trials
 
-logger = logging.getLogger(__name__)
+type Facts = dict[str, Any]
 
 
 def assess(
@@ -32,50 +29,58 @@ def assess(
     model: SubsetModel,
     archive: Archive,
     progress: StageProgress,
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The held-out scores for the summary, and the details behind them."""
-    scoring, n_parts, folds = selection.scoring, len(split.parts), []
-    subset, everything, losses = [], [], []
-    for number, (train, test) in enumerate(split.folds(), 1):
-        if split.kind == "nested":
-            scope = archive.within(f"outer-{number}")
-            shown = partial(progress, f"Outer fold {number} of {n_parts}")
-            again = partial(select, train, plan, scope, shown)
-            fold = scope.stage_as_json(
-                "result", partial(_outer_fold, again, train, test, selection, 1 / n_parts)
-            )
-            folds.append(fold)
-            losses.append(np.array(fold["shuffling"]))
-            subset.append(_unpacked(fold["subset"], test))
-            everything.append(_unpacked(fold["all"], test))
-        else:
-            losses.append(diagnostics.shuffling_losses(model, test, scoring))
-            subset.append(HeldOut.of(model, test, scoring))
-            everything.append(_all_columns(selection, train, test))
-    held = HeldOut.pooled(list(filter(None, subset)), split.units[split.held_rows])
+) -> tuple[Facts, Facts]:
+    """The evidence for the summary, and the details behind it. After Ctrl-C, only the scores."""
+    trials, scoring = Trials(selection, split.final), selection.scoring
+    # The subsets are settled here, before any held-out row is read.
+    ladder = sizes.plain_ladder(trials)
+    listed = [] if selection.interrupted else sizes.listed_sizes(selection, ladder)
+    scored = sizes.scored_sizes(selection, listed, len(split.final))
+    searched = sizes.adopt_from_history(trials, ladder, scored)
+    rest = [size for size in scored if size not in searched]
+    searched |= zip(rest, sizes.search_scores(trials, list(map(ladder.mask, rest))), strict=True)
+    kept = [split.data.columns[i] for i in ladder.order[selection.mask[ladder.order]]]
+    asked = Questions(scoring, shuffled_columns(kept), scored, 1 / len(split.parts))
+    if split.kind == "nested":
+        parts, scores = _outer_folds(split, plan, asked, archive, progress)
+    else:
+        part = (*next(split.folds()), split.units[split.held_rows])
+        parts, scores = [Testimony.of(selection, model, ladder, part, asked)], {}
+    held = HeldOut.pooled([part.subset for part in parts], split.units[split.held_rows])
     # Each fold's own shares would rank the pooled rows, and below chance.
     baseline = HeldOut.constant(split.final, split.data.take(split.held_rows))
-    complete = HeldOut.pooled(list(filter(None, everything))) if all(everything) else None
-    scores = held_out_scores(replace(held, baseline=baseline), complete, scoring)
+    complete = pooled([part.everything for part in parts])
+    scores |= held_out_scores(replace(held, baseline=baseline), complete, scoring)
+    scores |= _importances(split, parts, asked)
+    scores["difference"] = complete and _difference(held, complete, parts, scoring)
     if split.kind == "test" and split.repeats_training.any():
         unseen = np.flatnonzero(~split.repeats_training)
         metrics = held.take(unseen).metrics(scoring) if len(unseen) else {}
         scores["unseen"] = {"n_rows": len(unseen)} | metrics
-    if folds:
-        counts = Counter(name for fold in folds for name in fold["features"])
-        scores["nested"] = {
-            "frequency": {name: count / len(folds) for name, count in counts.most_common()},
-            "folds": [
-                {key: fold[key] for key in ("features", "estimator", "evaluations", "score")}
-                for fold in folds
-            ],
-        }
     details = diagnostics.prediction_details(held, split.data.classes.tolist())
-    details["contributions"] = dict(zip(model.columns, np.mean(losses, axis=0), strict=False))
+    if selection.interrupted:
+        return scores, details
+    by_size = map(pooled, zip(*(part.by_size for part in parts), strict=True))
+    tested = {n: each.score(scoring) for n, each in zip(scored, by_size, strict=True) if each}
+    scores["size_scores"] = [
+        {"size": size, "search_score": searched.get(size), "holdout": tested.get(size)}
+        | {"within_limits": bool(plan.space.allows(ladder.mask(size)))}
+        for size in listed
+    ]
+    if len(scored) < len(listed):
+        scores["notes"] = [
+            f"To keep the evidence cheap beside the search, {len(scored)} of the {len(listed)} "
+            "listed sizes were scored. Any size can be exported."
+        ]
+    if complete and scores["difference"]["verdict"] == "worse":
+        scores["difference"]["closing_size"] = _closing_size(
+            scores["difference"], tested, len(kept)
+        )
+    details |= {"ladder": ladder.to_json(), "verdicts": verdicts.findings(trials, ladder.order)}
     return scores, details
 
 
-def held_out_scores(held: HeldOut, everything: HeldOut | None, scoring: Scoring) -> dict[str, Any]:
+def held_out_scores(held: HeldOut, everything: HeldOut | None, scoring: Scoring) -> Facts:
     assert held.baseline is not None
     return {
         "holdout": held.metrics(scoring),
@@ -85,47 +90,61 @@ def held_out_scores(held: HeldOut, everything: HeldOut | None, scoring: Scoring)
     }
 
 
-def _outer_fold(
-    select_again: Callable[[], Selection],
-    train: Dataset,
-    test: Dataset,
-    final: Selection,
-    share: float,
-) -> dict[str, Any]:
-    """The whole selection again, on an outer fold's training rows."""
-    if (selection := select_again()).interrupted:
-        raise KeyboardInterrupt
-    held = HeldOut.of(selection.fitted(train), test, final.scoring)
-    shuffling = diagnostics.shuffling_losses(final.fitted(train), test, final.scoring, share)
+def _outer_folds(
+    split: Split, plan: Plan, asked: Questions, archive: Archive, progress: StageProgress
+) -> tuple[list[Testimony], Facts]:
+    """The whole selection again on each outer fold's training rows, with its own sizes."""
+
+    def work(number: int, scope: Archive) -> Facts:
+        shown = partial(progress, f"Outer fold {number} of {len(split.parts)}")
+        selection = stability.select_again(train, plan, scope, shown)
+        trials = Trials(selection, train)
+        ladder = sizes.plain_ladder(trials)
+        sizes.adopt_from_history(trials, ladder, asked.sizes)
+        part = train, test, split.units[split.parts[number - 1][1]]
+        said = Testimony.of(selection, selection.fitted(train), ladder, part, asked)
+        choice = stability.choice_of(selection) | {"score": said.subset.score(asked.scoring)}
+        return {"choice": choice, "testimony": said.to_json()}
+
+    parts, choices = [], []
+    for number, fold in enumerate(split.folds(), 1):
+        (train, test), scope = fold, archive.within(f"outer-{number}")
+        stored = scope.stage_as_json("evidence", partial(work, number, scope))
+        parts.append(Testimony.from_json(stored["testimony"], test))
+        choices.append(stored["choice"])
+    return parts, {"nested": {"frequency": stability.frequency(choices), "folds": choices}}
+
+
+def _importances(split: Split, parts: list[Testimony], asked: Questions) -> Facts:
+    measure, held_rows = measure_of(asked.scoring, split.data), [held for _, held in split.parts]
+    rows = [held[part.shuffled_rows] for held, part in zip(held_rows, parts, strict=True)]
+    intact, *others = map(HeldOut.pooled, zip(*(part.shuffled for part in parts), strict=True))
+    # Parts may have been sampled or repeated unequally, and must count by their size.
+    scales = [
+        np.full(len(own), len(held) / len(own)) for own, held in zip(rows, held_rows, strict=True)
+    ]
+    truth = replace(intact.truth, weights=intact.truth.weights * np.concatenate(scales))
+    units = split.units[np.concatenate(rows)]
+    lost = paired.losses(replace(intact, truth=truth), others, units, measure)
+    by_need = np.argsort(-lost[:, 0], kind="stable")
     return {
-        "features": selection.features,
-        "estimator": selection.estimator_name,
-        "evaluations": len(selection.history),
-        "score": held.score(final.scoring),
-        "subset": _packed(held),
-        "all": _packed(_all_columns(selection, train, test)),
-        "shuffling": shuffling.tolist(),
+        "importances": {asked.columns[i]: lost[i].tolist() for i in by_need},
+        "importance_scoring": measure.name,
     }
 
 
-def _all_columns(selection: Selection, train: Dataset, test: Dataset) -> HeldOut | None:
-    """The winner's model on every column, or None if the user's estimator cannot take them all."""
-    try:
-        model = selection.fitted(train, np.ones(len(train.columns), dtype=bool))
-        return HeldOut.of(model, test, selection.scoring)
-    except Exception as error:  # Such candidates failed in the search too, and were passed over.
-        raise_if_machine_fault(error)
-        logger.info("The estimator fails on all columns, so there is no score for them: %s", error)
-        return None
+def _difference(
+    held: HeldOut, complete: HeldOut, parts: list[Testimony], scoring: Scoring
+) -> Facts:
+    if scoring.metric is None:
+        value = held.score(scoring) - complete.score(scoring)
+        return paired.judged(*paired.bounds(value, np.mean([p.left_out for p in parts], axis=0)))
+    assert held.units is not None
+    return paired.judged(*paired.losses(held, [complete], held.units, scoring)[0].tolist())
 
 
-def _packed(held: HeldOut | None) -> Any:
-    chosen = None if held is None or held.chosen is None else held.chosen.tolist()
-    return held and [held.outputs.tolist(), chosen, held.custom_score]
-
-
-def _unpacked(stored: Any, test: Dataset) -> HeldOut | None:
-    if stored is None:
-        return None
-    outputs, chosen, custom = stored
-    return HeldOut(truth_of(test), np.array(outputs), chosen and np.array(chosen), None, custom)
+def _closing_size(difference: Facts, tested: dict[int, float], chosen: int) -> int:
+    """The first larger size whose score is within half a standard error of all columns'."""
+    enough = tested[max(tested)] - (difference["high"] - difference["low"]) / 8
+    larger = (size for size, score in tested.items() if size > chosen and score >= enough)
+    return min(larger, default=max(tested))

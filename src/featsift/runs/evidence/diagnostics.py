@@ -3,20 +3,16 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from featsift._core.arrays import Floats, Ints
-from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.metrics import formulas
-from featsift.evaluation.metrics.scoring import Scoring
-from featsift.evaluation.models.estimators import estimator_cost
-from featsift.evaluation.models.subset_model import SubsetModel
+from featsift.search.methods import as_method
+from featsift.search.population import PopulationSearch
 from featsift.search.selection import Selection
+from featsift.selectors.rankers.base import Ranker
 
 MOST_POINTS = 1500
-MOST_SHUFFLED_COLUMNS = 100
-MOST_SHUFFLED_ROWS = 24_000
 MOST_CURVES = 40
 
 
@@ -35,43 +31,49 @@ def pareto_front(selection: Selection) -> list[int]:
 
 def convergence(selection: Selection) -> list[list[float]]:
     """(evaluations, best score so far) at each improvement, and at the end."""
-    scores = np.where(selection.eligible, selection.history.scores(), -np.inf)
-    steps = [[position + 1, scores[position]] for position in _records(scores).tolist()]
-    return [*steps, [len(scores), scores.max()]]
+    return _improvements(np.where(selection.eligible, selection.history.scores(), -np.inf), 1)
 
 
-def candidates(selection: Selection) -> list[list[float]]:
-    """(size, score) of an even sample of the candidates."""
+def search_details(selection: Selection) -> dict[str, Any]:
+    """The candidates, their front and the convergence, all in what the method judged them by."""
+    name, values = _objective(selection)
+    sign, sizes = 1 if name == "score" else -1, selection.history.sizes()
+    merits = np.where(selection.eligible, sign * values, -np.inf)
     eligible = np.flatnonzero(selection.eligible)
-    shown = eligible[_spread(len(eligible), MOST_POINTS)]
-    sizes, scores = selection.history.sizes()[shown], selection.history.scores()[shown]
-    return [list(pair) for pair in zip(sizes.tolist(), scores.round(6).tolist(), strict=True)]
+    by_size = eligible[np.lexsort((-merits[eligible], sizes[eligible]))]
+
+    def points(positions: Ints) -> list[list[float]]:
+        return [[int(sizes[i]), round(float(values[i]), 6)] for i in positions]
+
+    front = points(by_size[_records(merits[by_size])])
+    return {
+        "objective": {"name": name, "chosen": values[selection.winner], "front": front},
+        "candidates": points(eligible[_spread(len(eligible), MOST_POINTS)]),
+        "convergence": _improvements(merits, sign),
+    }
 
 
-def shuffling_losses(
-    model: SubsetModel, test: Dataset, scoring: Scoring, share: float = 1
-) -> Floats:
-    """How far the score falls when each column in turn is shuffled; empty for very many columns."""
-    columns = model.columns
-    if len(columns) > MOST_SHUFFLED_COLUMNS:
-        return np.empty(0)
-    affordable = share * MOST_SHUFFLED_ROWS / max(estimator_cost(model.estimator) / 30, 1)
-    rng = np.random.default_rng(0)
-    rows = rng.permutation(len(test))[: max(int(affordable) // (len(columns) + 1), 50)]
-    rows = np.tile(rows, min(max(int(affordable) // (len(rows) * (len(columns) + 1)), 1), 3))
-    copies = np.tile(rows, (len(columns) + 1, 1))
-    shuffled = {}
-    for position, name in enumerate(columns):
-        sources = copies.copy()
-        sources[position + 1] = rng.permutation(rows)
-        shuffled[name] = test.frame[name].array.take(sources.ravel())
-    stacked = Dataset(pd.DataFrame(shuffled), test.y[copies.ravel()], test.classes, test.positive)
-    held = HeldOut.of(model, stacked)
-    measure = scoring if scoring.metric else Scoring.resolve(None, test)
-    scores = [
-        held.take(part).score(measure) for part in np.arange(copies.size).reshape(copies.shape)
-    ]
-    return np.asarray(scores[0] - np.array(scores[1:]))
+def _objective(selection: Selection) -> tuple[str, Floats]:
+    method, history = as_method(selection.plan.options.method), selection.history
+    scores = history.scores()
+    if method.wants_block_losses and selection.scoring.follows_squared_error:
+        losses = [
+            np.frombuffer(each.detail, np.float32).mean() if each.detail else np.nan
+            for each in history.outcomes
+        ]
+        return "squared_error", np.array(losses, dtype=float)
+    # Any method that names no winner leaves the choice to the fitness.
+    leaves_choice = selection.score < scores[selection.eligible].max() and not (
+        method.wants_block_losses or isinstance(method, Ranker)
+    )
+    if isinstance(method, PopulationSearch) or method.tunes_params or leaves_choice:
+        return "fitness", selection.fitness
+    return "score", scores
+
+
+def _improvements(merits: Floats, sign: int) -> list[list[float]]:
+    steps = [[position + 1, sign * merits[position]] for position in _records(merits).tolist()]
+    return [*steps, [len(merits), sign * merits.max()]]
 
 
 def prediction_details(held: HeldOut, classes: list[Any]) -> dict[str, Any]:
