@@ -12,7 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from featsift import FeatureSelector, SearchSpace, Study, Table, load_model, open_run
 from featsift.cli.main import main
@@ -66,9 +66,13 @@ def test_every_column_gets_its_planted_verdict(limited):
     assert table.frequency.isna().all()
 
 
-def test_a_category_stands_in_for_a_number_and_a_cost_shuts_out():
-    space = SearchSpace(keep=["school", "strong"], costs={"slight": 5, "years": 5}, max_cost=2)
-    table = run(*planted(), space=space).columns
+@pytest.mark.parametrize("price", [1, 5], ids=["affordable alone", "never affordable"])
+def test_a_category_stands_in_for_a_number_and_a_cost_shuts_out(price):
+    X, y = planted()
+    space = SearchSpace(
+        keep=["school"], costs={"slight": price, "years": 5, "strong": 2}, max_cost=2
+    )
+    table = run(X.drop(columns="echo"), y, space=space).columns
     assert table.stand_in["years"] == "school"
     assert table.status["slight"] == "limit"
     assert "max_cost=2" in table.reason["slight"]
@@ -177,6 +181,15 @@ def test_a_selector_ranks_and_weighs_its_columns():
     assert ((selector.feature_importances_ > 0) == selector.support_).all()
     assert X.columns[selector.feature_importances_.argmax()] == "strong"
     assert selector.ranking_[X.columns.get_loc("slight")] <= 3
+
+
+def test_importances_honour_weights_and_a_model_that_needs_arrays():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    counts = np.arange(400) % 2
+    y = np.where(counts, X[:, 0], X[:, 1]) > 0
+    model = make_pipeline(FunctionTransformer(lambda X: X[:, ::-1]), LogisticRegression())
+    selector = FeatureSelector("all", estimator=model, n_jobs=1).fit(X, y, sample_weight=counts)
+    assert selector.feature_importances_ == pytest.approx([0.5, 0], abs=0.08)
 
 
 def test_explain_prints_the_verdicts(limited):

@@ -112,7 +112,8 @@ class Result(Run):
         (folder.path / RESULT).unlink(missing_ok=True)
         features = self._features
         if "ladder" in self.details:
-            features, self.details["blocks"] = folded(features, self.features)
+            features, blocks = folded(features, self.features)
+            self.details |= {"blocks": blocks} if blocks else {}
         write_parquet(features, folder.path / FEATURES)
         write_parquet(self._labels, folder.path / LABELS)
         try:

@@ -5,12 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featsift._core.checks import whole_number
 from featsift.evaluation.archive import Archive
 from featsift.runs.evidence import diagnostics
 from featsift.runs.evidence.assessment import assess
 from featsift.runs.evidence.stability import resampled
+from featsift.runs.evidence.verdicts import unaffordable
 from featsift.runs.pipeline import StageProgress, run_once
 from featsift.runs.preparing import checked_table, prepare
 from featsift.runs.result import Result
@@ -73,8 +75,8 @@ class Study(StudyOptions):
         def work(archive: Archive) -> Result:
             audited, data, plan = prepare(table, options)
             split = Split.of(audited, data, test, options)
-            shown = progress or (lambda *_: None)
-            return _select_and_assess(split, plan, options.stability, archive, shown)
+            too_dear, shown = unaffordable(table, audited, options), progress or (lambda *_: None)
+            return _select_and_assess(split, plan, too_dear, options.stability, archive, shown)
 
         name, trust = f"{table.name}-{method_name(options.method)}", _own_packages(self.estimator)
         result = run_once(Result, name, identity, work, options, [table, test], command, trust)
@@ -84,7 +86,12 @@ class Study(StudyOptions):
 
 
 def _select_and_assess(
-    split: Split, plan: Plan, n_resamples: int, archive: Archive, progress: StageProgress
+    split: Split,
+    plan: Plan,
+    too_dear: pd.DataFrame,
+    n_resamples: int,
+    archive: Archive,
+    progress: StageProgress,
 ) -> Result:
     if time_limit := plan.options.time_limit:
         n_searches = 1 + n_resamples + len(split.parts) * (split.kind == "nested")
@@ -92,7 +99,7 @@ def _select_and_assess(
     selection = select(split.final, plan, archive.within(SEARCH), partial(progress, "Searching"))
     model, front = selection.fitted(split.final), diagnostics.pareto_front(selection)
     most_rows = getattr(model.estimator, "max_rows", np.inf)
-    summary = {
+    summary: dict[str, Any] = {
         "params": selection.params,
         "protocol": split.describe(selection.n_rows, len(split.held_rows)),
         "method": method_name(plan.options.method),
@@ -107,7 +114,7 @@ def _select_and_assess(
         notes.append(f"The model was fitted on a sample of about {most_rows:,} rows.")
     try:
         if not (selection.interrupted and split.kind == "nested"):
-            scores, figures = assess(split, plan, selection, model, archive, progress)
+            scores, figures = assess(split, plan, selection, model, too_dear, archive, progress)
             summary, details = summary | scores, details | figures
         if n_resamples and not selection.interrupted:
             summary["stability"] = resampled(split.final, plan, n_resamples, archive, progress)

@@ -1,18 +1,26 @@
 """How much a fitted model needs each of its columns: predict again with one column shuffled."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from featsift._core.arrays import Floats, Ints
+from featsift.classifiers.base import Model
 from featsift.evaluation.dataset import Dataset
-from featsift.evaluation.held_out import HeldOut
+from featsift.evaluation.held_out import HeldOut, fit_model
 from featsift.evaluation.metrics.scoring import Scoring
 from featsift.evaluation.models.estimators import estimator_cost
 from featsift.evaluation.models.subset_model import SubsetModel
+from featsift.evaluation.workers.scorer import raise_if_machine_fault
+from featsift.search.selection import Selection
 from featsift.search.trials import Trials
+
+logger = logging.getLogger(__name__)
 
 MOST_PREDICTIONS, MOST_CELLS, FEWEST_ROWS, MOST_REPEATS = 40_000, 4_000_000, 100, 3
 MOST_COLUMNS, FEWEST_COLUMNS, TRIED_ROWS = 200, 10, 400
@@ -69,12 +77,25 @@ def search_importances(trials: Trials, order: Ints) -> Floats:
     kept = order[selection.mask[order]]
     names = shuffled_columns([columns[i] for i in kept])
     parts = list(trials.parts(selection.mask, TRIED_ROWS))
-    folds = [
-        shuffled_predictions(selection.fitted(train), test, names, 0.25 / len(parts))[1]
-        for train, test in parts
-    ]
+    importances = np.where(selection.mask, np.nan, 0)
+    try:
+        folds = [
+            shuffled_predictions(_fitted(selection, train), test, names, 0.25 / len(parts))[1]
+            for train, test in parts
+        ]
+    except Exception as error:  # With a scorer of its own, a model need not predict at all.
+        raise_if_machine_fault(error)
+        logger.info("The importances could not be measured: %s", error)
+        return importances
     measure = measure_of(selection.scoring, trials.data)
     intact, *others = (HeldOut.pooled(each).score(measure) for each in zip(*folds, strict=True))
-    importances = np.where(selection.mask, np.nan, 0)
     importances[kept[: len(names)]] = intact - np.array(others)
     return importances
+
+
+def _fitted(selection: Selection, train: Dataset) -> SubsetModel:
+    model = selection.model()
+    if not (train.named or isinstance(model.estimator, Model)):
+        # The user gave an array, so their estimator gets arrays, as it did in the search.
+        model.estimator = make_pipeline(FunctionTransformer(np.asarray), model.estimator)
+    return fit_model(model, train, selection.plan.options.random_state)

@@ -7,7 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
-from featsift._core.arrays import Bools, Floats, Folds
+from featsift._core.arrays import Bools, Floats, Folds, Ints
 from featsift._core.threads import single_threaded
 from featsift.classifiers.base import Classifier, Model
 from featsift.evaluation.dataset import Dataset
@@ -31,11 +31,15 @@ class Trials:
     given: Dataset
 
     @cached_property
-    def data(self) -> Dataset:
-        """A sample, if the search took one."""
+    def rows(self) -> Ints:
+        """Of `given`: a sample, if the search took one."""
         if self.selection.n_rows >= len(self.given):
-            return self.given
-        return self.given.take(Splitter(self.given, self.seed).sample(self.selection.n_rows))
+            return np.arange(len(self.given))
+        return Splitter(self.given, self.seed).sample(self.selection.n_rows)
+
+    @cached_property
+    def data(self) -> Dataset:
+        return self.given if len(self.rows) == len(self.given) else self.given.take(self.rows)
 
     @property
     def seed(self) -> int:

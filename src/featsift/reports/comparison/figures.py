@@ -105,7 +105,7 @@ def selections(table: Facts) -> Figure:
         "xaxis": labelled(labels, 20, autotickangles=[0, 90], side="top"),
         "yaxis": labelled([columns[i] for i in shown], autorange="reversed"),
         "height": 90 + 19 * max(len(shown), 6),
-        "meta": {"min_width": 120 + 60 * len(labels)},
+        "meta": {"min_width": 120 + 36 * len(labels)},
     }
     return {"data": [trace], "layout": layout}
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featsift.evaluation.archive import Archive
 from featsift.evaluation.held_out import HeldOut
@@ -27,6 +28,7 @@ def assess(
     plan: Plan,
     selection: Selection,
     model: SubsetModel,
+    unaffordable: pd.DataFrame,
     archive: Archive,
     progress: StageProgress,
 ) -> tuple[Facts, Facts]:
@@ -76,8 +78,8 @@ def assess(
         scores["difference"]["closing_size"] = _closing_size(
             scores["difference"], tested, len(kept)
         )
-    details |= {"ladder": ladder.to_json(), "verdicts": verdicts.findings(trials, ladder.order)}
-    return scores, details
+    found = verdicts.findings(trials, ladder.order, unaffordable.take(split.final_rows))
+    return scores, details | {"ladder": ladder.to_json(), "verdicts": found}
 
 
 def held_out_scores(held: HeldOut, everything: HeldOut | None, scoring: Scoring) -> Facts:

@@ -65,13 +65,14 @@ def frequencies(summary: Facts) -> dict[str, float] | None:
 
 def column_table(summary: Facts, details: Facts) -> pd.DataFrame:
     """Kept columns by importance, then the others by status, the most promising first."""
-    stored, names = details["verdicts"], np.array(details["columns"], dtype=object)
-    order = unpacked(details["ladder"]["order"])
+    stored, order = details["verdicts"], unpacked(details["ladder"]["order"])
+    names = np.array([*details["columns"], *stored["unaffordable"]], dtype=object)
+    order = np.concatenate([order, np.arange(len(order), len(names))])
     keys = np.column_stack([unpacked(stored[k]) for k in ("findings", "figures", "stand_ins")])
     limits = {name: stored[name] for name in ("max_features", "max_cost")}
     # Of 100,000 columns, most share a sentence.
     sentences: dict[tuple[int, ...], tuple[str, str, str | None]] = {}
-    rows = []
+    rows: list[tuple[str, str, str | None]] = []
     for name, key in zip(names[order], map(tuple, keys[order].tolist()), strict=True):
         if key[0] not in _DROPPED:
             rows.append(("kept", _why_kept(name, key[0] == Finding.REQUIRED, summary), None))
@@ -80,7 +81,7 @@ def column_table(summary: Facts, details: Facts) -> pd.DataFrame:
             (status, text), other = _DROPPED[key[0]], names[key[2]] if key[2] >= 0 else None
             sentences[key] = status, text.format(share=key[1] / 1000, other=other, **limits), other
         rows.append(sentences[key])
-    excluded = summary["excluded"]
+    excluded = {k: why for k, why in summary["excluded"].items() if k not in stored["unaffordable"]}
     rows += [("excluded", f"Left out before the search: {why}.", None) for why in excluded.values()]
     index = pd.Index([*names[order], *excluded], name="column")
     table = pd.DataFrame(rows, index, ["status", "reason", "stand_in"])

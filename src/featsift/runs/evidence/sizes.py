@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from featsift._core.arrays import Bools
+from featsift._core.arrays import Bools, Ints
 from featsift.classifiers.base import Model
 from featsift.evaluation.history import keys_of
 from featsift.runs.evidence.ladder import Ladder
@@ -21,7 +21,7 @@ def plain_ladder(trials: Trials) -> Ladder:
     """The order of the columns, with the winner and the method's own path as exceptions."""
     selection, space = trials.selection, trials.selection.plan.space
     known = {int(mask.sum()): mask for mask in (*selection.path.values(), selection.mask)}
-    found = {size: np.flatnonzero(mask) for size, mask in known.items()}
+    found: dict[int, Ints] = {size: np.flatnonzero(mask) for size, mask in known.items()}
     return Ladder(column_order(trials), space.heads, int(space.required.sum()), found)
 
 

@@ -1,19 +1,26 @@
 """Why each dropped column was dropped, judged on the search rows."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from featsift._core.arrays import Bools, Floats, Ints
 from featsift._core.threads import single_threaded
+from featsift.errors import FeatsiftError
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.held_out import HeldOut
 from featsift.runs.evidence.associations import Associations
 from featsift.runs.evidence.columns import Finding
 from featsift.runs.evidence.packing import packed
+from featsift.runs.preparing import prepare
+from featsift.search.options import Options
 from featsift.search.trials import Trials, predictions
 from featsift.search_spaces import BoundSpace
+from featsift.tables import Table
 
 # Shares of a column that kept ones explain: it is as good as a copy, or it mostly overlaps.
 COPY, OVERLAP = 0.8, 0.4
@@ -23,17 +30,36 @@ JUDGED_ROWS, JUDGED_CELLS, FEWEST_ROWS = 4000, 5_000_000, 300
 MOST_PAIRS, MOST_ADDED = 5_000_000, 4
 
 
-def findings(trials: Trials, order: Ints) -> dict[str, Any]:
-    """Per column: a `Finding`, its figure in thousandths, and the kept column that is closest."""
-    selection, data = trials.selection, trials.data
-    mask, n_columns = selection.mask, len(order)
-    found = np.where(selection.plan.space.required, Finding.REQUIRED, Finding.KEPT)
+def unaffordable(table: Table, searched: Table, options: Options) -> pd.DataFrame:
+    """The columns that no search saw only because `max_cost` could never pay for them."""
+    if options.space.max_cost is not None and len(searched.X.columns) < len(table.X.columns):
+        unlimited = replace(options, space=replace(options.space, max_cost=None))
+        with suppress(FeatsiftError):  # One of them is a leak, which is no price to regret.
+            X = prepare(table, unlimited)[0].X
+            return X.loc[:, ~X.columns.isin(searched.X.columns)]
+    return table.X.iloc[:, :0]
+
+
+def findings(trials: Trials, order: Ints, unseen: pd.DataFrame) -> dict[str, Any]:
+    """Per column: a `Finding`, its figure in thousandths, and the kept column that is closest.
+
+    `unseen` has the `unaffordable` columns, which are listed after the searched ones.
+    """
+    selection, data, space = trials.selection, trials.data, trials.selection.plan.space
+    n_unseen = len(unseen.columns)
+    mask, required = (np.pad(each, (0, n_unseen)) for each in (selection.mask, space.required))
+    found, n_columns = np.where(required, Finding.REQUIRED, Finding.KEPT), len(mask)
     figures, closest = np.zeros(n_columns), np.zeros(n_columns, dtype=int)
+    if n_unseen:
+        own = unseen.take(trials.rows).reset_index(drop=True)
+        data = replace(data, frame=pd.concat([data.frame.reset_index(drop=True), own], axis=1))
     if not mask.all():
-        too_many, too_dear = _shut_out(selection.plan.space, mask)
-        kept, blocked = order[mask[order]][: max(MOST_PAIRS // n_columns, 20)], too_many | too_dear
+        too_many, too_dear = _shut_out(space, selection.mask)
+        added = order[(too_many | too_dear)[order]][:MOST_ADDED]
+        too_many = np.pad(too_many, (0, n_unseen))
+        too_dear = np.pad(too_dear, (0, n_unseen), constant_values=True)
+        kept = order[mask[order]][: max(MOST_PAIRS // n_columns, 20)]
         n_rows = int(np.clip(JUDGED_CELLS // n_columns, FEWEST_ROWS, JUDGED_ROWS))
-        added = order[blocked[order]][:MOST_ADDED]
         rows, errors, gains, p_values = _tried(trials, added, n_rows)
         with single_threaded():
             among = Associations(data.rows.take(rows))
@@ -63,8 +89,9 @@ def findings(trials: Trials, order: Ints) -> dict[str, Any]:
         "findings": packed(found, "u1"),
         "figures": packed(np.nan_to_num(figures * 1000).round(), "i2"),
         "stand_ins": packed(np.where(has_stand_in, closest, -1), "i4"),
-        "max_features": selection.plan.space.max_features,
-        "max_cost": selection.plan.space.max_cost,
+        "max_features": space.max_features,
+        "max_cost": space.max_cost,
+        "unaffordable": unseen.columns.tolist(),
     }
 
 
