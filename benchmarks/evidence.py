@@ -16,7 +16,7 @@ from featsift import Study, Table
 from featsift.runs import result
 from featsift.runs.evidence import assessment, sizes, testimony, verdicts
 
-TABLES = ["300x30", "3000x60", "adult", "100x100000"]
+TABLES = ["300x30", "3000x60", "adult-train", "100x100000"]
 # The scores of the subset and of all columns are part of the run itself.
 STEPS = {
     "sizes": [

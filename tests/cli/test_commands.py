@@ -47,7 +47,12 @@ def test_json_is_the_stored_result_and_the_same_command_replays():
 
 def test_results_go_to_standard_output_and_notes_once_to_standard_error():
     outcome, summary = featsift(*SELECT, "--nested=2"), as_json(*SELECT, "--nested=2")
-    for text in ("colour", f"{summary['holdout']['mcc']:.4f}", "(optimistic)", "2 outer folds"):
+    for text in (
+        "colour",
+        f"{summary['holdout']['accuracy']:.4f}",
+        "(optimistic)",
+        "2 outer folds",
+    ):
         assert text in outcome.stdout
     notes = outcome.stderr.splitlines()
     assert "Left out: id (identifier: row counter)." in notes

@@ -16,9 +16,8 @@ from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 from skops.io import get_untrusted_types
 
-from featsift import Study, Table, open_run
+from featsift import Evaluator, Study, Table, open_run
 from featsift.errors import OptionError, RunFolderError, SearchError
-from featsift.evaluation.workers.scorer import FoldScorer
 from featsift.runs.storage.identity import describe_options
 from featsift.runs.study import Interrupted
 from featsift.search.options import StudyOptions, option
@@ -71,10 +70,10 @@ def test_an_interrupt_keeps_the_best_so_far_and_nothing_is_scored_twice(tmp_path
     assert early.interrupted
     assert 30 <= early.evaluations < 100
     assert early.features == stop.value.result.features
-    scored, score = [], FoldScorer.__call__
+    scored, score = [], Evaluator._run
     monkeypatch.setattr(
-        FoldScorer,
-        "__call__",
+        Evaluator,
+        "_run",
         lambda job, masks, params: scored.extend(masks) or score(job, masks, params),
     )
     resumed = study.run(table)

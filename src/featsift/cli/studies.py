@@ -24,17 +24,18 @@ def demo(as_json: bool, **options: Any) -> None:
         from sklearn.datasets import load_breast_cancer
 
         from featsift import Study, Table
-        from featsift.reports.terminal import say
 
         bundle = load_breast_cancer(as_frame=True)
         diagnosis = bundle.target.map(dict(enumerate(bundle.target_names.tolist())))
         noise = pd.DataFrame(np.random.default_rng(0).random((len(diagnosis), DEMO_NOISE)))
         X = bundle.data.join(noise.add_prefix("noise "))
-        say(f"The table has 30 real measurements, and {DEMO_NOISE} added columns of random noise.",
-            "dim", stderr=True)  # fmt: skip
+        table = Table(X, diagnosis.rename("diagnosis"), name="breast-cancer-with-noise")
+        table.notes.append(
+            f"To the 30 real measurements, the demo adds {DEMO_NOISE} columns of random noise."
+        )
         # Nested folds score every row, so the verdict rests on no one lucky split.
         study = Study(estimator="knn", nested=5, parent=RUNS, **shared.given(options))
-        return study, Table(X, diagnosis.rename("diagnosis"), name="breast-cancer"), None
+        return study, table, None
 
     _run_and_show(prepare, as_json)
 

@@ -28,7 +28,7 @@ def verdict_sentence(summary: Facts) -> str:
     if size is not None:
         remedy = f"; {size:,} columns would close the gap"
         if size == summary["n_features"]:
-            remedy = f"; no smaller size than {size:,} closes the gap"
+            remedy = f"; of the sizes scored, only {size:,} closes the gap"
     return f"{gap['verdict'].capitalize()} than {everything}: {amount}{remedy}."
 
 

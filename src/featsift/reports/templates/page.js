@@ -88,7 +88,7 @@ function onPaper(index) {
   const menu = layout.updatemenus?.[0], picked = menu?.buttons[shown.layout.updatemenus[0].active ?? 0];
   if (picked) {
     data.forEach((trace, position) => { trace.visible = picked.args[0].visible[position]; });
-    Object.assign(layout, picked.args[1], {updatemenus: [], title: {text: picked.label, font: {size: 13}, y: 1, yanchor: "top", pad: {t: 4}}});
+    Object.assign(layout, picked.args[1], {updatemenus: [], title: {text: picked.label, font: {size: 13}, x: 0.01, y: 1, yanchor: "top", pad: {t: 4}}});
     layout.margin = {t: 40};
   }
   return [{data, layout}, {format: "svg", width: Math.max(700, layout.meta?.min_width ?? 0), height: layout.height}];
