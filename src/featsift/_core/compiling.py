@@ -73,4 +73,5 @@ class _Cache(FunctionCache):
 def _checksum(folder: Path) -> int:
     """Of the folder's files that hold kernels. A kernel calls only those of its own folder."""
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return zlib.crc32(b"".join(source for source in sources if __name__.encode() in source))
+    marks = __name__.encode(), b"numba"
+    return zlib.crc32(b"".join(each for each in sources if any(mark in each for mark in marks)))

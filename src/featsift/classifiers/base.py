@@ -115,7 +115,7 @@ class Model(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Model:
         classifies = is_classifier(self)
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=not classifies)
+        X, y = validate_data(self, X, y, y_numeric=not classifies, **self._input_rules)
         weights = row_weights(sample_weight, len(X))
         self.check_size(*X.shape)
         categorical = categorical_mask(self.categorical_features, X.shape[1])
@@ -127,9 +127,14 @@ class Model(BaseEstimator):
             self._fit(Rows(X, categorical, y.astype(np.float64), 0, weights))
         return self
 
+    @property
+    def _input_rules(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.takes_gaps else True
+        return {"dtype": np.float64, "order": "C", "ensure_all_finite": finite}
+
     def _checked_outputs(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._outputs(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+        return self._outputs(validate_data(self, X, reset=False, **self._input_rules))
 
 
 class Regressor(RegressorMixin, Model):

@@ -16,7 +16,7 @@ from featsift.evaluation.held_out import HeldOut, fit_model
 from featsift.evaluation.metrics.scoring import Scoring
 from featsift.evaluation.models.estimators import estimator_cost
 from featsift.evaluation.models.subset_model import SubsetModel
-from featsift.evaluation.workers.scorer import raise_if_machine_fault
+from featsift.evaluation.workers.failures import raise_if_machine_fault
 from featsift.search.selection import Selection
 from featsift.search.trials import Trials
 

@@ -14,8 +14,10 @@ from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter
 from featsift.evaluation.held_out import HeldOut, truth_of
 from featsift.evaluation.models.estimators import estimator_cost, narrowed
-from featsift.evaluation.models.subset_model import balanced, fit_weighted, model_outputs
-from featsift.evaluation.workers.scorer import FoldScorer, raise_if_machine_fault
+from featsift.evaluation.models.fitting import fit_weighted
+from featsift.evaluation.models.subset_model import balanced, model_outputs
+from featsift.evaluation.workers.failures import raise_if_machine_fault
+from featsift.evaluation.workers.scorer import FoldScorer
 from featsift.search.selection import Selection
 from featsift.tables import Encoder
 

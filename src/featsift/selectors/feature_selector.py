@@ -54,7 +54,7 @@ class FeatureSelector(Options, SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> FeatureSelector:
         options = checked(Options(**self.get_params(deep=False)))
-        X = self._checked(X.collect() if hasattr(X, "collect") else X, reset=True, y=y)
+        X = self._checked(X.collect() if hasattr(type(X), "collect") else X, reset=True, y=y)
         task = self.task or estimator_task(self.estimator) or implied_task(self.scoring)
         data = Dataset.build(X, y, task=task, groups=groups, sample_weight=sample_weight)
         selection = select(data, Plan.of(data, options))
@@ -101,7 +101,7 @@ class FeatureSelector(Options, SelectorMixin, BaseEstimator):
             X = check_array(X, dtype=object if is_mixed else None, ensure_all_finite=False)
         if names is None:
             shaped = X
-        elif all(isinstance(name, str) for name in names):
+        elif all(isinstance(name, str) for name in names) and len(set(names)) == len(names):
             shaped = pd.DataFrame(np.empty((0, len(names))), columns=names)
         else:
             shaped = np.empty((0, len(names)))

@@ -25,9 +25,12 @@ from featsift.evaluation.models.estimators import estimator_name, leaves_balanci
 from featsift.evaluation.models.fitting import fit_weighted
 from featsift.evaluation.models.libraries import library_of
 from featsift.evaluation.models.subset_model import SubsetModel, balanced, model_outputs
-from featsift.evaluation.workers.failures import is_interrupt as is_interrupt
-from featsift.evaluation.workers.failures import raise_if_column_fault, varies
-from featsift.evaluation.workers.failures import raise_if_machine_fault as raise_if_machine_fault
+from featsift.evaluation.workers.failures import (
+    is_interrupt,
+    raise_if_column_fault,
+    raise_if_machine_fault,
+    varies,
+)
 
 N_BLOCKS = 48
 

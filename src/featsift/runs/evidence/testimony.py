@@ -13,7 +13,7 @@ from featsift.evaluation.held_out import HeldOut, truth_of
 from featsift.evaluation.metrics.formulas import Truth
 from featsift.evaluation.metrics.scoring import Scoring
 from featsift.evaluation.models.subset_model import SubsetModel
-from featsift.evaluation.workers.scorer import raise_if_machine_fault
+from featsift.evaluation.workers.failures import raise_if_machine_fault
 from featsift.runs.evidence.ladder import Ladder
 from featsift.runs.evidence.packing import packed, unpacked
 from featsift.runs.evidence.paired import blocks_of

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from featsift._core.arrays import Bools, Floats, Ints
+from featsift._core.arrays import Array, Bools, Floats, Ints
 from featsift._core.checks import whole_number
 from featsift.classifiers.base import Rows
 from featsift.errors import OptionError
@@ -43,6 +43,11 @@ class Ranker(Method, ABC):
     """How `scores` learns of row weights: rows come in "repeats", or as a "sample" without any,
     unless it reads the "weights" itself."""
 
+    @property
+    def reads_gaps(self) -> bool:
+        """Whether `scores` looks at `rows.gaps`. If not, they come as columns of their own."""
+        return False
+
     @abstractmethod
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         """One score per column, higher for better. It must not depend on `n_jobs`."""
@@ -60,10 +65,27 @@ class Ranker(Method, ABC):
         """The order and the scores from one computation. Constant columns score 0 and go last."""
         self.check()
         rows = _by_weight(rows, self.weighting, seed)
-        varies = varying(rows.X)
+        if rows.gaps is not None and not self.reads_gaps:
+            return self._with_gaps(rows, seed, n_jobs)
+        varies = varying(rows.X) if rows.gaps is None else varying(rows.X) | varying(rows.gaps)
         if not varies.any():
             return Ranking(np.arange(len(varies)), np.zeros(len(varies)))
         return self._ranking(rows, varies, seed, n_jobs)
+
+    def _with_gaps(self, rows: Rows, seed: int, n_jobs: int) -> Ranking:
+        """A column ranks as the better of its values and of where they are missing."""
+        assert rows.gaps is not None
+        width, gappy = rows.X.shape[1], np.flatnonzero(rows.gaps.any(axis=0))
+        marked = replace(
+            rows,
+            X=np.hstack([rows.X, rows.gaps[:, gappy]]),
+            categorical=np.append(rows.categorical, np.zeros(len(gappy), bool)),
+            gaps=None,
+        )
+        order, scores = self.ranking(marked, seed, n_jobs)
+        sources = np.append(np.arange(width), gappy)[order]
+        firsts = np.unique(sources, return_index=True)[1]
+        return Ranking(sources[np.sort(firsts)], scores[order[firsts]])
 
     def order(self, rows: Rows, seed: int, n_jobs: int) -> Ints:
         return self.ranking(rows, seed, n_jobs).order
@@ -120,7 +142,7 @@ def _by_weight(rows: Rows, weighting: str, seed: int) -> Rows:
     return replace(rows.take(np.sort(order.repeat(taken))), weights=np.ones(taken.sum()))
 
 
-def varying(X: Floats) -> Bools:
+def varying(X: Array) -> Bools:
     """Which columns hold more than one value."""
     # A few rows settle most columns.
     varies: Bools = (X[0] != X[:: len(X) // 8 + 1]).any(axis=0)

@@ -39,6 +39,10 @@ class Importance(Ranker):
                 f"for the built-in forest, not {self.model!r}."
             )
 
+    @property
+    def reads_gaps(self) -> bool:
+        return self.model is None or getattr(self.model, "takes_gaps", False)
+
     def scores(self, rows: Rows, seed: int, n_jobs: int) -> Floats:
         if self.model is None:
             forest = ForestClassifier if rows.n_classes else ForestRegressor
@@ -49,7 +53,7 @@ class Importance(Ranker):
         weights = {} if (rows.weights == 1).all() else {"sample_weight": rows.weights}
         if isinstance(model, Model):
             model.set_params(categorical_features=rows.categorical)
-            return _importances(model.fit(rows.X, rows.y, **weights))
+            return _importances(model.fit(rows.unfilled, rows.y, **weights))
         expansion = Expansion.fit(rows.X, rows.categorical)
         with single_threaded():
             model.fit(expansion.transform(rows.X), rows.y, **weights)
