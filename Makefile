@@ -49,6 +49,6 @@ $(VENV)/.dev: pyproject.toml constraints.txt $(VENV)/.python
 # mafese needs an older plotly than featsift asks for.
 .venv-peers/.ready: .python-version pyproject.toml benchmarks/peers.txt
 	$(PYTHON) -m venv --clear .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --editable ".[neural,dask]"
+	.venv-peers/bin/python -m pip install --quiet --editable ".[neural,dask,lightgbm,xgboost,catboost]"
 	.venv-peers/bin/python -m pip install --quiet --no-warn-conflicts --requirement benchmarks/peers.txt
 	touch $@

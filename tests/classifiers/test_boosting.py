@@ -107,11 +107,11 @@ def test_estimates_of_moves_follow_real_refits():
     evaluator = Evaluator(X, y, estimator="boosting", scoring="neg_mean_squared_error")
     members = np.arange(12) < 6
     moves = estimate_moves(evaluator.scorer.route[0], np.arange(6), np.arange(6, 12))
-    loss, *moved = -evaluator.score([members, *(members ^ np.eye(12, dtype=bool))])
+    loss, *moved = -evaluator.score([members, *(members ^ np.eye(12, dtype=bool))]) / y.var()
     assert moves.loss == pytest.approx(loss, rel=1e-3)
-    np.testing.assert_allclose(moves.dropping[:6], np.array(moved[:6]) - loss, rtol=0.3, atol=0.15)
+    np.testing.assert_allclose(moves.dropping[:6], np.array(moved[:6]) - loss, rtol=0.3, atol=0.025)
     # Column 7 acts only together with a member.
     real, estimated = loss - np.array(moved[6:]), moves.adding[6:]
-    assert (real[:2] > 0.5).all()
+    assert (real[:2] > 0.08).all()
     assert (estimated[:2] > real[:2] / 2).all()
-    assert (estimated[2:] < 0.05).all()
+    assert (estimated[2:] < 0.01).all()

@@ -84,7 +84,7 @@ def test_a_module_that_the_workers_lack_is_named(cluster, tmp_path, monkeypatch)
         "import fixtures.samples as s\nclass Model(s.OwnModel): pass"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(OptionError, match=r"cannot load the job.*only_here"):
+    with pytest.raises(OptionError, match=r"cannot load the scorer.*only_here"):
         history("only_here:Model", scheduler=cluster.with_workers(2))
 
 

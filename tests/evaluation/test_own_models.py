@@ -143,7 +143,8 @@ def test_early_stopping_keeps_to_groups_and_time(role, wrap, monkeypatch, tmp_pa
     cuts, fit = [], LightGBM.fit
 
     def recording(self, model, train, valid, categorical):
-        cuts.append((set(train.X[:, 0]), set(valid.X[:, 0])))
+        if not (train.X[:, 0] % 0.5).any():  # Subsets without the first column are fitted too.
+            cuts.append((set(train.X[:, 0]), set(valid.X[:, 0])))
         return fit(self, model, train, valid, categorical)
 
     monkeypatch.setattr(LightGBM, "fit", recording)

@@ -21,6 +21,7 @@ from featsift.evaluation.folds import Splitter
 from featsift.evaluation.metrics.scoring import Scoring
 from featsift.evaluation.models.estimators import (
     configured_estimator,
+    default_budget,
     estimator_cost,
     leaves_balancing,
     repeatable,
@@ -144,11 +145,6 @@ def _row_limit(estimator: Any, data: Dataset) -> int:
     cost = estimator_cost(estimator)
     by_cost = 100_000 if cost <= 2 else 20_000 if cost <= 30 else 5_000
     return min(by_cost, max(MOST_SEARCHED_CELLS // len(data.columns), 2_000))
-
-
-def default_budget(estimator: Any, n_rows: int) -> int:
-    """Thousands of evaluations for `knn` on a small table, dozens for `forest` on a long one."""
-    return int(np.clip(3000 / estimator_cost(estimator) * min(1, 5000 / n_rows), 40, 3000))
 
 
 def _stages(

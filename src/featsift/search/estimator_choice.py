@@ -30,6 +30,11 @@ CANDIDATES: list[tuple[str, dict[str, Any]]] = [
     ("boosting", {}),
 ]
 PROBED_ROWS, PROBED_SIZES = 6000, (6, 16, 48)
+# Trees times rows, for the forest that orders the probed columns.
+RANKING_WORK = 50_000
+# Most subsets end up in boosted trees, so another model must have the best score and also a loss
+# that is lower by this many standard errors.
+USUAL, LEAD = "boosting", 1.0
 
 
 def with_chosen_estimator(
@@ -49,14 +54,15 @@ def with_chosen_estimator(
             "estimator='auto' has nothing to choose from. Name the estimator."
         )
 
-    def best_scores() -> Floats:
+    def results() -> Floats:
+        """By candidate: its best score, then its lowest loss block by block."""
         rows = data
         if len(data) > PROBED_ROWS and isinstance(options.cv, Integral):
             rows = data.take(Splitter(data, seed).sample(PROBED_ROWS))
-        ranker = configured("importance")
+        ranker = configured("importance", n_estimators=min(max(RANKING_WORK // len(rows), 20), 100))
         order = ranker.order(rows.rows, seed, joblib.effective_n_jobs(options.n_jobs))
-        masks = space.prefixes(order, PROBED_SIZES)
-        scores = []
+        masks, folds = space.prefixes(order, PROBED_SIZES), Splitter(rows, seed).folds(options.cv)
+        found = []
         for name, settings in candidates:
             made = resolve_estimator(name, data.task, seed)
             model = configured_estimator(made, settings | space.fixed, scoring.balances)
@@ -65,24 +71,32 @@ def with_chosen_estimator(
                 rows,
                 estimator=model,
                 scoring=scoring,
-                cv=options.cv,
+                cv=folds,
                 n_jobs=options.n_jobs,
                 random_state=seed,
+                detail=True,
             ) as evaluator:
                 evaluator.evaluate(masks, [start] * len(masks))
-            scores.append(np.nan_to_num(evaluator.history.scores(), nan=-np.inf).max())
-        return np.array(scores)
+            scores = np.nan_to_num(evaluator.history.scores(), nan=-np.inf)
+            losses = [np.frombuffer(each.detail, np.float32) for each in evaluator.history.outcomes]
+            found.append([scores.max(), *min(filter(len, losses), key=np.mean, default=[])])
+        width = max(2, *map(len, found))
+        return np.array([each + [np.inf] * (width - len(each)) for each in found])
 
-    scores = archive.stage("estimator", best_scores)
+    found = archive.stage("estimators", results)
+    scores, best = found[:, 0], int(found[:, 0].argmax())
+    usual = next((at for at, (name, _) in enumerate(candidates) if name == USUAL), best)
+    is_close = best != usual and np.isfinite(found[usual]).all()
+    if is_close:
+        lead = found[usual, 1:] - found[best, 1:]
+        is_close = lead.mean() < LEAD * lead.std() / np.sqrt(len(lead))
+        best = usual if is_close else best
     labels = [
         name + "".join(f" ({value} {key})" for key, value in settings.items())
         for name, settings in candidates
     ]
-    best = int(scores.argmax())
     tried = ", ".join(f"{label} {score:.4g}" for label, score in zip(labels, scores, strict=True))
     name, settings = candidates[best]
     chosen = replace(plan.but(estimator=name), space=replace(space, fixed=settings | space.fixed))
-    return (
-        chosen,
-        f"Chose {labels[best]} as the estimator, by its score on the search rows: {tried}.",
-    )
+    reason = "since none was clearly better" if is_close else "by its score"
+    return chosen, f"Chose {labels[best]} as the estimator, {reason} on the search rows: {tried}."

@@ -20,6 +20,7 @@ SELECTORS = Registry(
         name: f"featsift.selectors.{path}"
         for name, path in {
             "auto": "auto:Auto",
+            "eliminate": "eliminate:Eliminate",
             "forward": "sequential:Forward",
             "backward": "sequential:Backward",
             "all": "sequential:AllColumns",
@@ -28,6 +29,7 @@ SELECTORS = Registry(
             "anova": "rankers:Anova",
             "info-gain": "rankers:InfoGain",
             "mrmr": "rankers:MRMR",
+            "lasso": "rankers:Lasso",
             "svd": "rankers:SVD",
             "importance": "rankers:Importance",
             "fusion": "rankers:Fusion",

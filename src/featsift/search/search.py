@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from featsift._core.arrays import Array, Bools, Floats, Params
 from featsift.errors import SearchError
-from featsift.evaluation.archive import Archive
+from featsift.evaluation.archive import Archive, Outcome
 from featsift.evaluation.evaluator import Evaluator
 from featsift.evaluation.held_out import truth_of
 from featsift.evaluation.history import keys_of
@@ -110,8 +110,11 @@ class Search:
         Only a method with ``wants_block_losses = True`` gets these.
         """
         self.evaluate(masks)
-        details = [self.history.outcomes[i].detail for i in self._positions(masks, None)]
-        losses = np.full((len(masks), max([4, *map(len, details)]) // 4), np.inf)
+        return self.losses_of([self.history.outcomes[i] for i in self._positions(masks, None)])
+
+    def losses_of(self, outcomes: Sequence[Outcome]) -> Floats:
+        details = [each.detail for each in outcomes]
+        losses = np.full((len(details), max([4, *map(len, details)]) // 4), np.inf)
         for row, detail in zip(losses, details, strict=True):
             if detail:
                 row[:] = np.frombuffer(detail, np.float32)

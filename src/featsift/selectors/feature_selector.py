@@ -12,6 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsift._core.arrays import Bools
+from featsift._core.notices import shown_once
 from featsift.errors import DataError
 from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.metrics.scoring import implied_task
@@ -52,6 +53,7 @@ class FeatureSelector(Options, SelectorMixin, BaseEstimator):
     n_evaluations_, n_failures_ : how many were scored, and how many of them failed.
     """
 
+    @shown_once()
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> FeatureSelector:
         options = checked(Options(**self.get_params(deep=False)))
         X = self._checked(X.collect() if hasattr(type(X), "collect") else X, reset=True, y=y)

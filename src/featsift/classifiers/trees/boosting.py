@@ -26,7 +26,7 @@ LUCK = 1.8
 
 
 @dataclass(eq=False, repr=False)
-class _Boosting(TreeModel):
+class Boosting(TreeModel):
     """Newton boosting of log loss or squared error. Each round grows a tree for each class.
 
     Parameters
@@ -174,10 +174,10 @@ class Fit:
         ]
 
 
-class BoostingRegressor(_Boosting, Regressor):
-    __doc__ = _Boosting.__doc__
+class BoostingRegressor(Boosting, Regressor):
+    __doc__ = Boosting.__doc__
 
 
-class BoostingClassifier(_Boosting, Classifier):
-    __doc__ = _Boosting.__doc__
+class BoostingClassifier(Boosting, Classifier):
+    __doc__ = Boosting.__doc__
     regressor = BoostingRegressor

@@ -15,7 +15,7 @@ import numpy as np
 from featsift._core.arrays import Array, Floats, Ints
 from featsift._core.compiling import kernel
 from featsift.classifiers.trees.bins import Binned
-from featsift.classifiers.trees.boosting import Fit, _Boosting
+from featsift.classifiers.trees.boosting import Boosting, Fit
 from featsift.classifiers.trees.growing import COLUMN, leaves
 from featsift.classifiers.trees.model import TreePredictor
 from featsift.classifiers.trees.rounds import route
@@ -29,7 +29,10 @@ CAUTION = 1.5
 
 
 class Moves(NamedTuple):
-    """By column of the table, with 0 where a move does not apply. Losses are means over rows."""
+    """By column of the table, with 0 where a move does not apply.
+
+    Losses are shares of that of guessing the mean.
+    """
 
     loss: float
     dropping: Floats
@@ -42,7 +45,7 @@ class Moves(NamedTuple):
 
 def estimate_moves(predictor: TreePredictor, members: Ints, outsiders: Ints) -> Moves:
     model, table, rows = predictor.model, predictor.table, predictor.rows
-    assert isinstance(model, _Boosting)
+    assert isinstance(model, Boosting)
 
     def in_fold(weights: Floats, test: Ints) -> tuple[Fit, Floats, Floats]:
         fit = model._boost(table, members, rows, weights)
@@ -73,7 +76,9 @@ def estimate_moves(predictor: TreePredictor, members: Ints, outsiders: Ints) -> 
         ]
         cells += list(_grouped(table, partners, tested, COARSE))
         adding[outsiders] = _explained(table, outsiders, tested, cells, errors, weights)
-    total = weights.sum()
+    targets = np.eye(rows.n_classes)[rows.y] if rows.n_classes else rows.y[:, None]
+    spread = (targets - np.average(targets, axis=0, weights=rows.weights)) ** 2
+    total = weights.sum() * np.average(spread.sum(axis=1), weights=rows.weights)
     loss = float(weights @ (errors**2).sum(axis=1) / total)
     return Moves(loss, np.sum(dropping, axis=0) / total, adding / total, gains / (gains.sum() or 1))
 

@@ -164,6 +164,11 @@ def estimator_cost(estimator: Any) -> float:
     return UNKNOWN_COST if priced is None else priced.cost
 
 
+def default_budget(estimator: Any, n_rows: int) -> int:
+    """Thousands of evaluations for `knn` on a small table, dozens for `forest` on a long one."""
+    return int(min(max(3000 / estimator_cost(estimator) * min(1, 5000 / n_rows), 40), 3000))
+
+
 def narrowed(estimator: Any, params: Params, columns: Sequence[str], mask: Bools) -> Any:
     """A clone for a subset: whatever refers to the table's columns forgets the removed ones."""
     model = _with_params(estimator, params)

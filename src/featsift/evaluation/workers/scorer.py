@@ -23,6 +23,7 @@ from featsift.evaluation.metrics.scoring import Scoring
 from featsift.evaluation.models.adapted import Adapted, Coding, adapted
 from featsift.evaluation.models.estimators import estimator_name, leaves_balancing, narrowed
 from featsift.evaluation.models.fitting import fit_weighted
+from featsift.evaluation.models.importances import importances_of
 from featsift.evaluation.models.libraries import library_of
 from featsift.evaluation.models.subset_model import SubsetModel, balanced, model_outputs
 from featsift.evaluation.workers.failures import (
@@ -117,15 +118,30 @@ class FoldScorer:
                 self.joined(self.fitted(*each, folds)) for each in zip(masks, params, strict=True)
             ]
         try:
-            outputs = predictor(masks, params)
-            if chosen := [i for i, each in enumerate(params) if self.balances(each)]:
-                outputs[chosen] = balanced(outputs[chosen], self.data.class_shares)
-            return self._score(outputs)
+            return self.outcomes(predictor(masks, params), params)
         except Exception as error:
             cause = _cause(error)
             if len(masks) > 1:
                 return [self(masks[i : i + 1], params[i : i + 1])[0] for i in range(len(masks))]
             return [Outcome(np.nan, cause)]
+
+    def outcomes(self, outputs: Floats, params: Sequence[Params]) -> list[Outcome]:
+        """From what the fast path predicted for each candidate."""
+        if chosen := [i for i, each in enumerate(params) if self.balances(each)]:
+            outputs[chosen] = balanced(outputs[chosen], self.data.class_shares)
+        return self._score(outputs)
+
+    def importances(self, mask: Bools, params: Params) -> Floats:
+        """By column of the table, from a fit on one fold. NaN if the model gives none."""
+        found = np.full(len(mask), np.nan)
+        with warnings.catch_warnings(action="ignore"), printing_to_stderr(), single_threaded():
+            try:
+                X = self._inputs(mask, params)
+                model = self._fit(self._template(mask, params), X, len(self.given_folds) - 1)
+                found[mask] = importances_of(model, X, int(mask.sum()))
+            except Exception as error:  # Scoring the same subset will report it.
+                _cause(error)
+        return found
 
     def fitted(self, mask: Bools, params: Params, folds: Sequence[int]) -> list[FoldResult]:
         """One candidate's results on these folds, up to the first that fails."""

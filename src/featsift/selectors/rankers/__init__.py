@@ -5,6 +5,7 @@ from featsift.selectors.rankers.base import Ranker, Ranking
 from featsift.selectors.rankers.fusion import Fusion, mamdani
 from featsift.selectors.rankers.importance import Importance
 from featsift.selectors.rankers.information import InfoGain
+from featsift.selectors.rankers.lasso import Lasso
 from featsift.selectors.rankers.mrmr import MRMR, mrmr_order
 from featsift.selectors.rankers.multisurf import MultiSURF
 from featsift.selectors.rankers.relief import ReliefF
@@ -17,6 +18,7 @@ __all__ = [
     "Fusion",
     "Importance",
     "InfoGain",
+    "Lasso",
     "MultiSURF",
     "Ranker",
     "Ranking",
