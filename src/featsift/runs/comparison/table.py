@@ -19,10 +19,11 @@ from featsift.evaluation.dataset import Dataset
 from featsift.evaluation.folds import Splitter, check_classes_scored
 from featsift.evaluation.held_out import HeldOut
 from featsift.evaluation.metrics.scoring import Scoring
+from featsift.evaluation.models.estimators import default_budget
 from featsift.runs.evidence import diagnostics
 from featsift.runs.preparing import prepare
 from featsift.runs.storage.files import jsonable
-from featsift.search.engine import Progress, default_budget, select
+from featsift.search.engine import Progress, select
 from featsift.search.estimator_choice import with_chosen_estimator
 from featsift.search.methods import as_method
 from featsift.search.options import ComparisonOptions
