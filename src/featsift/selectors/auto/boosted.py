@@ -1,5 +1,6 @@
 """`auto` for `boosting`, whose fits say what each column and each move is worth."""
 
+import time
 from copy import copy
 from functools import cache
 from numbers import Integral
@@ -12,7 +13,7 @@ from featsift.classifiers.trees.model import TreePredictor
 from featsift.classifiers.trees.moves import estimate_moves
 from featsift.evaluation.workers.scorer import FoldScorer
 from featsift.search.search import Search
-from featsift.selectors.auto.judge import CLEARLY, Judge, smoothed, standard_error
+from featsift.selectors.auto.judge import CLEARLY, Judge, led_by, smoothed, standard_error
 from featsift.selectors.auto.rankings import by_neighbours, ranked_rows
 from featsift.selectors.auto.refining import take_best_moves
 from featsift.selectors.eliminate import shrinking
@@ -26,7 +27,7 @@ MOST_OUTSIDERS, N_ENDS, N_CONFIRMED, MOST_ROUNDS = 300, 4, 10, 5
 LARGEST_IMPROVED = 24
 NEAR_SIZES = 5, 15
 # The last steps of the elimination are taken again from this many more columns, in smaller steps.
-MOST_THINNED, THINNING_STEP = 16, 0.1
+MOST_THINNED, THINNING_STEP, THINNED_ON_PATH = 16, 0.1, 10
 # The share of a member's worth that comes from its gains.
 STEADINESS = 0.15
 # The curve is an average of folds already, so smoothing may raise a point only this much.
@@ -47,7 +48,8 @@ def by_elimination(judge: Judge) -> None:
     size = int(sizes[allowed][totals[allowed].argmin()])
     judge.take(space.prefixes(judge.order, [size])[0])
     if size <= LARGEST_IMPROVED and search.remaining:
-        judge.take_if_better(_thinned(judge, size)[None])
+        leaders = judge.order[: size + min(2 * size, MOST_THINNED)]
+        judge.take_if_better(space.prefixes(_thinned(search, leaders, size), [size]))
     # Trees miss columns that say nothing except together.
     near = search.stage("neighbours", lambda: by_neighbours(search))
     if judge.take_if_better(space.prefixes(near, NEAR_SIZES), CLEARLY):
@@ -56,6 +58,10 @@ def by_elimination(judge: Judge) -> None:
     for _ in range(MOST_ROUNDS if judge.mask.sum() <= LARGEST_IMPROVED else 0):
         if not search.remaining or not take_best_moves(judge, _likely_moves(judge)):
             break
+    # The smallest sizes of the path can least afford two columns that say the same.
+    leaders = judge.order[: min(judge.mask.sum(), THINNED_ON_PATH)]
+    judge.order = led_by(_thinned(search, leaders, 1), judge.order)
+    judge.take(judge.mask)
 
 
 def _eliminated(search: Search, sizes: Ints) -> tuple[Ints, Floats]:
@@ -96,14 +102,15 @@ def _worth(search: Search, mask: Bools, outsiders: Ints) -> Floats:
     return np.asarray(moves.dropping + moves.adding + steady)
 
 
-def _thinned(judge: Judge, size: int) -> Bools:
-    """Take the last steps of the elimination again, dropping what the others can stand in for."""
-    space, order = judge.search.space, judge.order[: size + min(2 * size, MOST_THINNED)]
-    while len(order) > size:
-        worth = _worth(judge.search, np.isin(np.arange(len(space.columns)), order), order[:0])
-        order = order[np.lexsort((-worth[order], ~space.required[order]))]
-        order = order[: max(size, len(order) - max(int(THINNING_STEP * len(order)), 1))]
-    return np.asarray(space.prefixes(order, [size])[0])
+def _thinned(search: Search, columns: Ints, size: int) -> Ints:
+    """Reorder by eliminating down to `size`, first what the other columns can stand in for."""
+    order, count, space = columns.copy(), len(columns), search.space
+    while count > size and time.monotonic() < search.evaluator.deadline:
+        kept = order[:count]
+        worth = _worth(search, np.isin(np.arange(len(space.columns)), kept), kept[:0])
+        order[:count] = kept[np.lexsort((-worth[kept], ~space.required[kept]))]
+        count = max(size, count - max(int(THINNING_STEP * count), 1))
+    return order
 
 
 def _likely_moves(judge: Judge) -> Bools:
