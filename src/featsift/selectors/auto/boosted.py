@@ -13,7 +13,15 @@ from featsift.classifiers.trees.model import TreePredictor
 from featsift.classifiers.trees.moves import estimate_moves
 from featsift.evaluation.workers.scorer import FoldScorer
 from featsift.search.search import Search
-from featsift.selectors.auto.judge import CLEARLY, Judge, led_by, smoothed, standard_error
+from featsift.selectors.auto.judge import (
+    CLEARLY,
+    ENOUGH_TESTED_ROWS,
+    Judge,
+    enough,
+    led_by,
+    smoothed,
+    standard_error,
+)
 from featsift.selectors.auto.rankings import by_neighbours, ranked_rows
 from featsift.selectors.auto.refining import take_best_moves
 from featsift.selectors.eliminate import shrinking
@@ -79,9 +87,9 @@ def _eliminated(search: Search, sizes: Ints) -> tuple[Ints, Floats]:
 
 
 def _folds(search: Search) -> Folds:
-    data, folds, cv = search.data, search.evaluator.folds, search.options.cv
+    data, folds, cv = search.data, enough(search.evaluator.folds), search.options.cv
     cells = len(data) * int(search.space.allowed.sum()) * max(len(data.classes) - 1, 1)
-    if not isinstance(cv, Integral) or data.times is not None:
+    if not isinstance(cv, Integral) or data.times is not None or len(data) > ENOUGH_TESTED_ROWS:
         return folds
     splitter, folds = copy(search.evaluator.splitter), list(folds)
     splitter.notes = []
@@ -96,6 +104,7 @@ def _worth(search: Search, mask: Bools, outsiders: Ints) -> Floats:
     predictor = copy(search.evaluator.scorer.route[0])
     assert isinstance(predictor, TreePredictor)
     predictor.model = copy(predictor.model).set_params(**search.default_params)
+    predictor.folds = enough(predictor.folds)
     moves = estimate_moves(predictor, np.flatnonzero(mask), outsiders)
     # A member's share of the gains is biased but steady, and its estimate is the reverse.
     steady = STEADINESS * moves.gains * max(1 - moves.loss, 0)

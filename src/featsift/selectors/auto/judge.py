@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from featsift._core.arrays import Array, Bools, Floats, Ints
+from featsift._core.arrays import Array, Bools, Floats, Folds, Ints
 from featsift.search.search import Search
 
 # A change must gain this many standard errors, and a clear difference has this many.
 CAUTION, CLEARLY = 0.75, 2.0
 OPTIMISM, CREDITED_PER_CLASS = 0.4, 20
 REAL_DIP = 0.1
+ENOUGH_TESTED_ROWS = 7500
 # The path has every size up to the first number, and at most the second number of larger ones.
 EVERY_SIZE_UP_TO, LARGER_SIZES = 20, 16
 
@@ -75,6 +76,12 @@ class Judge:
         optimism = OPTIMISM * np.log2(n_classes) * max(np.log(width), 0) / len(data)
         credited = np.minimum(sizes, CREDITED_PER_CLASS * n_classes)
         return np.asarray(self.price(sizes) - optimism * np.log(credited))
+
+
+def enough(folds: Folds) -> Folds:
+    """The last folds, as many as it takes to tell subsets apart."""
+    tested = np.cumsum([len(test) for _, test in reversed(folds)])
+    return folds[-1 - int((tested[:-1] < ENOUGH_TESTED_ROWS).sum()) :]
 
 
 def standard_error(by_block: Floats) -> Floats:

@@ -17,6 +17,7 @@ from featsift.evaluation.models.estimators import (
 )
 from featsift.evaluation.models.libraries import library_of
 from featsift.search.search import Search
+from featsift.selectors.auto.judge import enough
 
 # Rows times the estimator's cost. Below this, it can afford to search for itself.
 SLOW_WORK = 100_000
@@ -45,7 +46,7 @@ def nearest_built_in(search: Search) -> str | None:
 
 @contextmanager
 def stand_in(search: Search, name: str) -> Iterator[Search]:
-    """A search of the same rows, folds and subsets, with a history and a budget of its own."""
+    """A search of the same rows and subsets, with a history and a budget of its own."""
     data, scoring, own = search.data, search.evaluator.scoring, search.evaluator
     if not scoring.from_predictions:
         scoring = Scoring.resolve("auto", data)
@@ -55,7 +56,7 @@ def stand_in(search: Search, name: str) -> Iterator[Search]:
         data,
         estimator=configured_estimator(model, {}, scoring.balances),
         scoring=scoring,
-        cv=own.folds,
+        cv=enough(own.folds),
         n_jobs=search.n_jobs,
         random_state=search.seed,
         time_limit=max((own.deadline - time.monotonic()) / 2, 1e-9),
