@@ -1,9 +1,12 @@
 """The fast layers against plain Keras ones."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 
-pytest.importorskip("jax")
+if find_spec("keras") is None:  # Importing it here would choose its backend.
+    pytest.skip("needs Python 3.14", allow_module_level=True)
 
 from featsift.classifiers.networks.architectures import GatedCNN, MultiHeadCNN, OneHotCNN, Stack
 from featsift.classifiers.networks.backend import jax, keras
