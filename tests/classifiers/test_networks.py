@@ -4,6 +4,7 @@ import logging
 import pickle
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -222,6 +223,7 @@ def test_bad_options_are_named(kind, option):
         kind(**option).fit(*table(20))
 
 
+@pytest.mark.skipif(find_spec("keras") is None, reason="needs Python 3.14")
 def test_keras_loads_late_and_leaves_no_trace():
     script = """
 import os, random, sys
