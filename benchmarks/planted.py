@@ -1,4 +1,4 @@
-"""Tables whose true columns are known, for `relevant.py`. Each maker gives X, y, truth and roles."""
+"""Tables whose true columns are known. Each maker gives X, y, the true names, and any roles."""
 
 from collections.abc import Callable
 from typing import Any
@@ -97,6 +97,14 @@ def weighted(rng: np.random.Generator) -> Problem:
     return named(X), y, TRUE, {"sample_weight": weights}
 
 
+def oversampled(rng: np.random.Generator) -> Problem:
+    """The rarer class is filled up with copies of its own rows."""
+    X = columns(rng, 400, 100)
+    y = X[:, :N_TRUE] @ SLOPES + rng.normal(size=400) > 2
+    rows = np.r_[np.arange(400), rng.choice(np.flatnonzero(y), 240)]
+    return named(X[rows]), y[rows].astype(int), TRUE, {}
+
+
 def without_signal(make: Maker) -> Maker:
     """The same columns and roles, with a target that has nothing to do with them."""
 
@@ -112,6 +120,7 @@ def without_signal(make: Maker) -> Maker:
 
 
 AWKWARD: dict[str, Maker] = {
-    "heavy tails": heavy_tails, "rare": rare, "text": text, "grouped": grouped, "weighted": weighted,
-}  # fmt: skip
+    make.__name__.replace("_", " "): make for make in (heavy_tails, rare, text, grouped, weighted)
+}
 AWKWARD |= {f"{name}, no signal": without_signal(make) for name, make in AWKWARD.items()}
+AWKWARD["oversampled"] = oversampled

@@ -23,6 +23,7 @@ _HOMES = {
     "rank": "selectors.ranking",
     "read_table": "tables",
     "read_test": "tables",
+    "relevant": "runs.discovery",
 }
 __all__ = list(_HOMES)
 _find = _lazy_names(__name__, _HOMES)

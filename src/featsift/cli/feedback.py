@@ -90,6 +90,11 @@ def this_command() -> str:
     return shlex.join(["featsift", *sys.argv[1:]])
 
 
+def show_shape(table: Any) -> None:
+    n_rows, n_columns = table.X.shape
+    say(f"{table.name}: {n_rows:,} rows, {n_columns:,} columns, {table.task}.", "dim", stderr=True)
+
+
 def show_result(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
     """The files come first, since a closed pipe ends the command."""
     report = write_report(result)

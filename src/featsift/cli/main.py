@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from featsift.cli import comparing, inspecting, outputs, recipe, studies
+from featsift.cli import comparing, discovering, inspecting, outputs, recipe, studies
 from featsift.errors import FeatsiftError
 
 
@@ -45,6 +45,7 @@ class _Commands(click.Group):
         outputs.export,
         outputs.predict,
         outputs.explain,
+        discovering.relevant,
         outputs.report,
         inspecting.audit,
         recipe.recipe,

@@ -22,19 +22,25 @@ from featsift.errors import OptionError, unknown_name
 def export(run: str, to: str, size: int | None, refit: bool, trust: bool) -> None:
     """Write a run's columns, reduced table or fitted model.
 
-    For a comparison, write its table as .csv, .md, .tex or .json.
+    For a comparison, write its table as .csv, .md, .tex or .json. For relevant columns, write
+    their names (.json, .txt) or every column's q-value (.csv, .parquet).
     """
     from featsift.cli.feedback import feedback
     from featsift.reports.terminal import say
     from featsift.runs.result import open_run
     from featsift.runs.storage.folder import RunFolder
 
-    if RunFolder.open(run).kind == "comparison":
+    folder = RunFolder.open(run)
+    if folder.kind in ("comparison", "discovery") and (size is not None or refit):
+        raise OptionError(f"{run} holds a {folder.kind}, so --size and --refit do not apply.")
+    if folder.kind == "discovery":
+        from featsift.runs.discovery.result import Discoveries
+
+        path = Discoveries.open(folder).export(to)
+    elif folder.kind == "comparison":
         from featsift.reports import write_table
         from featsift.runs.comparison.result import open_comparison
 
-        if size is not None or refit:
-            raise OptionError(f"{run} holds a comparison, so --size and --refit do not apply.")
         path = write_table(open_comparison(run), to)
     else:
         with feedback():

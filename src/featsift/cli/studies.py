@@ -72,19 +72,14 @@ def run(study_file: str, as_json: bool, **options: Any) -> None:
 
 
 def _run_and_show(prepare: Callable[[], Any], as_json: bool) -> None:
-    from featsift.cli.feedback import feedback, show_result, this_command
+    from featsift.cli.feedback import feedback, show_result, show_shape, this_command
     from featsift.reports import terminal
     from featsift.reports.study.terminal import show_study
     from featsift.runs.study import Interrupted
 
     with feedback() as progress:
         study, table, test = prepare()
-        n_rows, n_columns = table.X.shape
-        terminal.say(
-            f"{table.name}: {n_rows:,} rows, {n_columns:,} columns, {table.task}.",
-            "dim",
-            stderr=True,
-        )
+        show_shape(table)
         try:
             result = study.run(table, test, progress=progress, command=this_command())
         except Interrupted as interruption:

@@ -1,6 +1,8 @@
 """Results in a notebook's output cell: words and tables, which need no script."""
 
 from featsift.reports import wording
+from featsift.reports.discovery.page import relevant_sections
+from featsift.reports.discovery.wording import headline as discoveries_headline
 from featsift.reports.page import Section, render_fragment
 from featsift.reports.study.page import chosen_section, headline, metrics_section
 from featsift.reports.study.wording import verdict_sentence
@@ -9,7 +11,12 @@ from featsift.runs.pipeline import Run
 
 
 def as_html(run: Run) -> str:
-    return (_comparison_html if run.kind == "comparison" else _study_html)(run.summary)
+    others = {"comparison": _comparison_html, "discovery": _discovery_html}
+    return others.get(run.kind, _study_html)(run.summary)
+
+
+def _discovery_html(summary: Facts) -> str:
+    return render_fragment(discoveries_headline(summary), relevant_sections(summary))
 
 
 def _study_html(summary: Facts) -> str:

@@ -9,6 +9,7 @@ from featsift._core.checks import one_of
 from featsift.errors import OptionError, RunFolderError
 from featsift.reports.comparison.figures import comparison_figures
 from featsift.reports.comparison.page import comparison_page
+from featsift.reports.discovery.page import discovery_figures, discovery_page
 from featsift.reports.page import Figure, themed
 from featsift.reports.recipe.page import recipe_page
 from featsift.reports.study.figures import study_figures
@@ -31,6 +32,7 @@ class _Report(NamedTuple):
 _REPORTS = {
     "study": _Report(study_page, study_figures),
     "comparison": _Report(comparison_page, comparison_figures),
+    "discovery": _Report(discovery_page, discovery_figures),
     "recipe": _Report(recipe_page, study_figures),
 }
 

@@ -24,17 +24,23 @@ def export(
     """`rows` and `model` are called only if the file's extension needs them."""
     if refit and Path(path).suffix.lower() not in (".skops", ".joblib"):
         raise OptionError("refit applies to the model, so the file must end in .skops or .joblib.")
-    names = "".join(f"{name}\n" for name in listing["features"])
     return write_by_extension(
         path,
         {
-            ".json": lambda to: write_text(to, to_json({"format": FORMAT} | listing) + "\n"),
-            ".txt": lambda to: write_text(to, names),
+            **listing_writers(listing),
             **table_writers(rows),
             ".skops": lambda to: save_model(model(), to),
             ".joblib": lambda to: _save_pipeline(model(), to),
         },
     )
+
+
+def listing_writers(listing: dict[str, Any]) -> dict[str, Callable[[Path], object]]:
+    names = "".join(f"{name}\n" for name in listing["features"])
+    return {
+        ".json": lambda to: write_text(to, to_json({"format": FORMAT} | listing) + "\n"),
+        ".txt": lambda to: write_text(to, names),
+    }
 
 
 def _save_pipeline(model: Any, path: Path) -> None:

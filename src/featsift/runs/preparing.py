@@ -1,6 +1,6 @@
 """From a table and options to the rows and the plan of a run: audited, coded and bound once."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from featsift.search.plan import Plan
 from featsift.search_spaces import SearchSpace
 from featsift.search_spaces.space import restricted
 from featsift.tables import Table, audit
+from featsift.tables.audit import Audit
 from featsift.tables.frames import find_columns
 
 
@@ -30,18 +31,21 @@ def prepare(table: Table, options: Options) -> tuple[Table, Dataset, Plan]:
     given = table.X.columns
     space = _by_name(options.space, table).bind(given.tolist())
     table = table.without(dict.fromkeys(given[~space.allowed], "ruled out by the search space"))
+    table, data, _ = audited(table, set(given[space.required]))
+    Scoring.resolve(options.scoring, data)
+    space = restricted(space, np.asarray(given.isin(table.X.columns)))
+    return table, data, Plan(options, space, table.task, given.tolist())
+
+
+def audited(table: Table, required: Container[str] = ()) -> tuple[Table, Dataset, Audit]:
+    """What the audit leaves, with its notes. A `required` column stays, even if it is empty."""
     findings = audit(table)
     findings.raise_on_leak()
-    # A column that must be kept stays, even if it carries nothing.
-    required = set(given[space.required])
     table = table.without({k: why for k, why in findings.excluded.items() if k not in required})
     table.notes += findings.notes
     if count := findings.n_repeated_rows:
         table.notes.append(f"Rows that repeat an earlier row's features: {count:,}.")
-    data = Dataset.of(table, findings.related)
-    Scoring.resolve(options.scoring, data)
-    space = restricted(space, np.asarray(given.isin(table.X.columns)))
-    return table, data, Plan(options, space, table.task, given.tolist())
+    return table, Dataset.of(table, findings.related), findings
 
 
 def _by_name(space: SearchSpace, table: Table) -> SearchSpace:

@@ -303,4 +303,8 @@ def open_run(path: str | os.PathLike[str], trust: bool = False) -> Result:
     folder = RunFolder.open(path)
     if folder.kind == "comparison":
         raise RunFolderError(f"{path} holds a {folder.kind}, which has no single subset and model.")
+    if folder.kind == "discovery":
+        raise RunFolderError(
+            f"{path} holds q-values and no model. Use `featsift export` or `featsift report`."
+        )
     return Result.open(folder, trust)

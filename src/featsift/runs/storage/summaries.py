@@ -58,13 +58,38 @@ class ComparisonSummary(TypedDict):
     seconds: float
 
 
+class ColumnRecord(TypedDict):
+    column: str
+    q_value: float
+    relevant: bool
+    p_value: float
+    effect: str | None
+    partner: str | None
+    goes_with: str | None
+
+
+class DiscoverySummary(TypedDict):
+    features: list[str]
+    fdr: float
+    data: str
+    target: str
+    n_rows: int
+    n_groups: int | None
+    n_features: int
+    excluded: dict[str, str]
+    notes: list[str]
+    columns: list[ColumnRecord]
+
+
+_SHAPES = {"comparison": ComparisonSummary, "discovery": DiscoverySummary}
+
+
 def check_summary(content: Any, kind: str) -> None:
     """Raise `ValueError`, naming the first key that is missing or of the wrong type."""
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        shape = ComparisonSummary if kind == "comparison" else Summary
-        TypeAdapter(shape).validate_python(content, strict=True)
+        TypeAdapter(_SHAPES.get(kind, Summary)).validate_python(content, strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None

@@ -1,7 +1,7 @@
 """The audit: columns that carry nothing, name the row, or give the target away."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
@@ -31,6 +31,8 @@ class Audit:
     notes: list[str]
     # Equal numbers for rows that must stay on one side of a split, if the audit found any.
     related: Ints | None = None
+    # The original of each column that is an exact copy.
+    copies: dict[str, str] = field(default_factory=dict)
 
     def raise_on_leak(self) -> None:
         if not self.leaks:
@@ -102,7 +104,7 @@ def audit(table: Table) -> Audit:
         more = f", as do {len(suspects) - 1} more columns" if len(suspects) > 1 else ""
         notes.append(f"{suspects[0]}{more}. Check that this is known before the target is.")
     in_order = {name: excluded[name] for name in names if name in excluded}
-    return Audit(in_order, leaks, n_repeated, notes, related)
+    return Audit(in_order, leaks, n_repeated, notes, related, originals)
 
 
 def _beyond_copies(table: Table, leaks: dict[str, str], copies: Ints) -> dict[str, str]:

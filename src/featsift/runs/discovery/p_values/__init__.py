@@ -1,8 +1,7 @@
 """A p-value for every column, by distilled randomization tests (Liu et al., Biometrika 2022).
 
 The target is first explained by the other columns that clearly matter. A column is then tested
-against what is left, in several ways that share one error budget. Only this file is called from
-outside.
+against what is left, in several ways that share one error budget.
 """
 
 from collections.abc import Callable
@@ -27,11 +26,14 @@ LINKED, LINKED_BY_LUCK = 0.1, 20
 
 
 def find_p_values(
-    data: Dataset, associations: Associations, n_jobs: int, progress: Callable[[str, int, int], None]
+    data: Dataset,
+    associations: Associations,
+    n_jobs: int,
+    progress: Callable[[str, int, int], None],
 ) -> Findings:
     progress("Testing each column alone", 0, 1)
-    shapes, sample = Shapes.of(data.rows_with_gaps, n_jobs), Sample.of(data)
-    columns = np.arange(len(shapes.codes))
+    shapes = Shapes.of(data.rows_with_gaps, n_jobs)
+    sample, columns = Sample.of(data, shapes), np.arange(len(shapes.codes))
     battery = Battery(shapes, sample, columns, n_jobs)
     found = battery.alone(columns, ALONE, LARGEST)
     if not (is_open := found.p_values > SETTLED).any():

@@ -19,6 +19,8 @@ from featsift.runs.discovery.p_values.tails import safe_p_value
 
 OWN_EFFECT, SPREAD, WITH_ANCHORS, WITH_ANY = 0.68, 0.04, 0.14, 0.14
 MOST_ANCHORS = 10
+# A larger signal is made again when it is needed, to spare memory.
+MOST_HELD_CELLS = 2_000_000
 # Numbers of shapes, and how a test's share is divided among them.
 SIZES = (1, 2, 4, N_SHAPES, EVERY_BIN)
 CURVES = (0.58, 0.2, 0.14, 0.06, 0.02)
@@ -132,13 +134,16 @@ class Battery:
             moved = shares[step] * (freedoms[step] == freedoms[step - 1])
             shares[step], shares[step - 1] = shares[step] - moved, shares[step - 1] + moved
         shares *= (columns != kind.partner) * (freedoms * n_outputs > 0)
+        held = signal if signal.values.size <= MOST_HELD_CELLS else None
         for size, freedom, share in zip(SIZES, freedoms, shares, strict=True):
             if (used := share > 0).any():
                 p_values = np.ones(len(columns))
                 statistics = n_rows * explained[used, size - 1]
                 p_values[used] = chdtrc(freedom[used] * n_outputs, statistics)
                 partners = np.full(len(columns), kind.partner)
-                yield _Screen(p_values, share, size, partners, kind.partner_size, kind.on_spread, signal)
+                yield _Screen(
+                    p_values, share, size, partners, kind.partner_size, kind.on_spread, held
+                )
 
     def _pairs(self, columns: Ints, residuals: Floats, budget: float) -> Iterator[_Screen]:
         signal = Signal.of(self.sample, residuals).values
@@ -167,7 +172,9 @@ class Battery:
                     break
                 screen = screens[number]
                 share, partner = screen.shares[at], int(screen.partners[at])
-                effect = Effect(column, screen.size, partner, screen.partner_size, screen.on_spread, share)
+                effect = Effect(
+                    column, screen.size, partner, screen.partner_size, screen.on_spread, share
+                )
                 signal = screen.signal or self._signal(effect, residuals)
                 p_value = safe_p_value(
                     self.shapes, self.sample, column, screen.size, signal, least * share

@@ -46,8 +46,11 @@ class Shapes(NamedTuple):
     def values(self, column: int, size: int) -> Floats:
         """The first `size` shapes, as (rows, shapes)."""
         if size == EVERY_BIN:
-            return np.asarray(self.codes[column, :, None] == np.flatnonzero(self.counts[column]), float)
-        return self.bases[column, :, : min(size, self.n_shapes[column])].astype(float)[self.codes[column]]
+            return np.asarray(
+                self.codes[column, :, None] == np.flatnonzero(self.counts[column]), float
+            )
+        basis = self.bases[column, :, : min(size, self.n_shapes[column])]
+        return np.asarray(basis[self.codes[column]], float)
 
     def explained(self, columns: Ints, signal: Floats, n_jobs: int) -> Floats:
         """As (columns, sizes from 1): the squares of `signal` that so many shapes explain."""

@@ -7,13 +7,15 @@ the column goes with the weights or with its partner. Each correction here can o
 import numpy as np
 from scipy.special import chdtrc
 
-from featsift._core.arrays import Floats
+from featsift._core.arrays import Floats, Ints
 from featsift.runs.discovery.p_values.shapes import Shapes
 from featsift.runs.discovery.p_values.signals import Sample, Signal
 
-# Of a long table, the rows that weigh most are summed in full, and an even sample of the others.
-HEAVIEST, SAMPLED = 512, 1024
+# Of many rows, those that weigh most are summed in full, and an even sample of the others.
+HEAVIEST_ROWS, HEAVIEST_GROUPS = 512, 48
 STEP, MOST_STEPS = 0.8, 80
+# Below this, the rows of a group do not share their residuals to any effect.
+CLUSTERED = 1.05
 
 
 def safe_p_value(
@@ -23,19 +25,23 @@ def safe_p_value(
     n_rows, n_outputs = signal.values.shape
     freedom = int(shapes.freedom(column, size)) * n_outputs
     fit, counts = shapes.fit(column, size, signal.values), shapes.counts[column]
-    explained = float(counts @ (fit * fit).sum(axis=1))
-    if explained < 1e-20:
+    # The statistic is the sum over rows of fit times signal. Shuffled, its variance is this / rows.
+    observed = float(counts @ (fit * fit).sum(axis=1))
+    if observed < 1e-20:
         return 1.0
-    inflation = 1.0
+    inflation, variance = 1.0, observed / n_rows
     if sample.is_weighted or sample.groups is not None or signal.partner is not None:
         by_row = sample.centred(fit[shapes.codes[column]])
-        inflation = max(_variance_given_columns(sample, signal, by_row) * n_rows / explained, 1)
-        inflation *= _design_effect(sample, signal, by_row)
-    statistic = n_rows * explained
-    if chdtrc(freedom, statistic / inflation) <= largest:
-        deviance = _deviance(fit[counts > 0], counts[counts > 0] / n_rows, signal.values, explained)
-        statistic = min(statistic, deviance)
-    return float(chdtrc(freedom, statistic / inflation))
+        inflation = max(_variance_given_columns(sample, signal, by_row) / variance, 1)
+        inflation *= _design_effect(sample, signal, by_row, inflation * variance)
+    statistic = n_rows * observed / inflation
+    if chdtrc(freedom, statistic) <= largest:
+        shares = counts[counts > 0] / n_rows
+        deviance = _deviance(fit[counts > 0], shares, signal.values, observed, n_rows)
+        statistic = min(statistic, deviance / inflation)
+    if sample.groups is not None and chdtrc(freedom, statistic) <= largest:
+        statistic = min(statistic, _deviance_of_groups(sample, signal, by_row, observed))
+    return float(chdtrc(freedom, statistic))
 
 
 def _variance_given_columns(sample: Sample, signal: Signal, by_row: Floats) -> float:
@@ -46,43 +52,72 @@ def _variance_given_columns(sample: Sample, signal: Signal, by_row: Floats) -> f
     if signal.partner is not None:
         by_shape = factors.reshape(*signal.partner.shape, -1)
         factors = np.einsum("rs,rso->ro", signal.partner, by_shape)
-    factors *= sample.weights[:, None]
-    spread = signal.residuals - signal.residuals.mean(axis=0)
-    return float(((factors.T @ factors) * (spread.T @ spread)).sum() / len(spread))
+    # Weighting both sides keeps it right for weights that follow the column, the target or both.
+    weights = sample.weights[:, None]
+    factors, spread = factors * weights, signal.residuals * weights
+    return float(((factors.T @ factors) * (spread.T @ spread)).sum() / (weights * weights).sum())
 
 
-def _design_effect(sample: Sample, signal: Signal, by_row: Floats) -> float:
+def _design_effect(sample: Sample, signal: Signal, by_row: Floats, variance: float) -> float:
     """How many times the rows of a group repeat each other's evidence."""
     if sample.groups is None:
         return 1.0
     terms = np.einsum("ro,ro->r", by_row, signal.values)
-    by_group = np.bincount(sample.groups, terms)
-    return max(float(by_group @ by_group / (terms @ terms + 1e-300)), 1.0)
+    together, apart = float((np.bincount(sample.groups, terms) ** 2).sum()), float(terms @ terms)
+    return max(together / (apart + 1e-300), 1 + (together - apart) / variance, 1.0)
 
 
-def _deviance(fit: Floats, shares: Floats, signal: Floats, observed: float) -> float:
+def _deviance_of_groups(sample: Sample, signal: Signal, by_row: Floats, observed: float) -> float:
+    """As `_deviance`, if each group drew another's mean. It matters where few groups weigh much."""
+    totals = sample.by_group(signal.values)
+    if (totals * totals).sum() < CLUSTERED * totals.shape[1]:
+        return np.inf
+    weights = sample.weights[:, None]
+    means = sample.by_group(by_row * weights) / sample.by_group(weights)
+    within = sample.by_group((by_row - means[sample.groups]) * signal.values).sum(axis=1)
+    means -= means.mean(axis=0)
+    noise = float(within @ within)
+    variance = float(((means.T @ means) * (totals.T @ totals)).sum()) / len(means) + noise
+    if variance < 1e-12 * observed**2:
+        return np.inf
+    kept, repeats = _thinned((means * means).sum(axis=1), HEAVIEST_GROUPS)
+    shares = repeats / repeats.sum()
+    means = means[kept] - shares @ means[kept]
+    return _deviance(means, shares, totals, observed, observed / variance, noise)
+
+
+def _deviance(
+    fit: Floats, shares: Floats, signal: Floats, observed: float, tilt: float, noise: float = 0.0
+) -> float:
     """Twice the exponent of Chernoff's bound on `observed`, if each row drew its bin at random.
 
     It equals the chi-squared statistic where the terms are normal, and is less where a few
-    coincidences make up the sum.
+    coincidences make up the sum. `tilt` is the best for normal terms, and `noise` is the variance
+    of one more, normal, term.
     """
-    tilt, repeats = float(len(signal)), np.ones(len(signal))
-    if len(signal) > HEAVIEST + SAMPLED:
-        variances = ((signal @ (fit.T * shares @ fit)) * signal).sum(axis=1)
-        order = np.argsort(-variances, kind="stable")
-        rest = order[HEAVIEST:]
-        sampled = rest[:: -(-len(rest) // SAMPLED)]
-        repeats = np.ones(HEAVIEST + len(sampled))
-        repeats[HEAVIEST:] = variances[rest].sum() / (variances[sampled].sum() + 1e-300)
-        signal = signal[np.concatenate([order[:HEAVIEST], sampled])]
-    terms = fit @ signal.T
+    variances = ((signal @ (fit.T * shares @ fit)) * signal).sum(axis=1)
+    kept, repeats = _thinned(variances, HEAVIEST_ROWS)
+    terms = fit @ signal[kept].T
     highest = terms.max(axis=0)
     terms -= highest
-    margin, best = observed - repeats @ highest, -np.inf
+    margin, best = observed - float(repeats @ highest), -np.inf
     # The exponent is concave in the tilt, and any tilt gives a bound.
     for _ in range(MOST_STEPS):
-        exponent = tilt * margin - repeats @ np.log(shares @ np.exp(tilt * terms))
+        exponent = tilt * (margin - tilt * noise / 2)
+        exponent -= float(repeats @ np.log(shares @ np.exp(tilt * terms)))
         if exponent <= best:
             break
         best, tilt = exponent, tilt * STEP
-    return 2 * max(float(best), 0.0)
+    return 2 * max(best, 0.0)
+
+
+def _thinned(variances: Floats, n_heaviest: int) -> tuple[Ints, Floats]:
+    """Some rows, and how many each stands for, so that the variances have the same sum."""
+    if len(variances) <= 3 * n_heaviest:
+        return np.arange(len(variances)), np.ones(len(variances))
+    heaviest, rest = np.split(np.argsort(-variances, kind="stable"), [n_heaviest])
+    sampled = rest[:: -(-len(rest) // (2 * n_heaviest))]
+    repeats = np.ones(n_heaviest + len(sampled))
+    repeats[n_heaviest:] = (variances[rest].mean() + 1e-300) / (variances[sampled].mean() + 1e-300)
+    repeats[n_heaviest:] *= len(rest) / len(sampled)
+    return np.concatenate([heaviest, sampled]), repeats

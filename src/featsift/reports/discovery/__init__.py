@@ -1,0 +1,1 @@
+"""The relevant columns, for a terminal and as a page."""
