@@ -10,7 +10,7 @@ import numpy as np
 
 from featsift._core.arrays import Ints
 from featsift.evaluation.dataset import Dataset
-from featsift.runs.discovery.p_values.battery import Battery, Findings
+from featsift.runs.discovery.p_values.battery import SETTLED, Battery, Findings
 from featsift.runs.discovery.p_values.distilling import Distilled, distil
 from featsift.runs.discovery.p_values.shapes import Shapes
 from featsift.runs.discovery.p_values.signals import Sample
@@ -19,8 +19,8 @@ from featsift.runs.evidence.associations import Associations
 # The share of the error budget for tests against the target itself. They find a column whose
 # effect other columns explain away.
 ALONE = 0.2
-# Larger p-values are reported as 1, which saves checking them. Smaller ones need no second test.
-LARGEST, SETTLED = 0.5, 1e-12
+# Larger p-values are reported as 1, which saves checking them.
+LARGEST = 0.5
 # A column is tested without the anchor that explains this share of it, and more than luck could.
 LINKED, LINKED_BY_LUCK = 0.1, 20
 

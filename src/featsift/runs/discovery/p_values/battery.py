@@ -18,9 +18,10 @@ from featsift.runs.discovery.p_values.signals import Sample, Signal, normal_scor
 from featsift.runs.discovery.p_values.tails import safe_p_value
 
 OWN_EFFECT, SPREAD, WITH_ANCHORS, WITH_ANY = 0.68, 0.04, 0.14, 0.14
-MOST_ANCHORS = 10
-# A larger signal is made again when it is needed, to spare memory.
-MOST_HELD_CELLS = 2_000_000
+# A long table of many classes tries fewer anchors as partners, and fewer of their levels.
+MOST_ANCHORS, MOST_CELLS = 10, 4_000_000
+# A p-value this small needs no further test.
+SETTLED = 1e-12
 # Numbers of shapes, and how a test's share is divided among them.
 SIZES = (1, 2, 4, N_SHAPES, EVERY_BIN)
 CURVES = (0.58, 0.2, 0.14, 0.06, 0.02)
@@ -92,9 +93,10 @@ class Battery:
         tests: list[tuple[Effect, Sequence[float], float]] = [(Effect(-1, 0), CURVES, OWN_EFFECT)]
         if self.sample.is_number:
             tests.append((Effect(-1, 0, on_spread=True), BENDS, SPREAD))
-        for anchor in (anchors := anchors[:MOST_ANCHORS]):
+        affordable = max(MOST_CELLS // residuals.size, 1)
+        for anchor in (anchors := anchors[: min(MOST_ANCHORS, affordable)]):
             share = WITH_ANCHORS / len(anchors) / 2
-            if self.shapes.categorical[anchor]:
+            if self.shapes.categorical[anchor] and affordable >= N_SHAPES * len(anchors):
                 tests.append((Effect(-1, 0, anchor, N_SHAPES), BENDS, 2 * share))
             else:
                 tests.append((Effect(-1, 0, anchor, 1), LINES, share))
@@ -134,7 +136,6 @@ class Battery:
             moved = shares[step] * (freedoms[step] == freedoms[step - 1])
             shares[step], shares[step - 1] = shares[step] - moved, shares[step - 1] + moved
         shares *= (columns != kind.partner) * (freedoms * n_outputs > 0)
-        held = signal if signal.values.size <= MOST_HELD_CELLS else None
         for size, freedom, share in zip(SIZES, freedoms, shares, strict=True):
             if (used := share > 0).any():
                 p_values = np.ones(len(columns))
@@ -142,7 +143,7 @@ class Battery:
                 p_values[used] = chdtrc(freedom[used] * n_outputs, statistics)
                 partners = np.full(len(columns), kind.partner)
                 yield _Screen(
-                    p_values, share, size, partners, kind.partner_size, kind.on_spread, held
+                    p_values, share, size, partners, kind.partner_size, kind.on_spread, signal
                 )
 
     def _pairs(self, columns: Ints, residuals: Floats, budget: float) -> Iterator[_Screen]:
@@ -168,7 +169,7 @@ class Battery:
         for at in np.argsort(best, kind="stable")[: min(most, (best < largest).sum())].tolist():
             least, column = largest, int(columns[at])
             for number in np.argsort(quick[at], kind="stable").tolist():
-                if quick[at, number] >= least:
+                if quick[at, number] >= least or least < SETTLED:
                     break
                 screen = screens[number]
                 share, partner = screen.shares[at], int(screen.partners[at])
