@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import chi2_contingency, false_discovery_control, hypergeom
+from scipy.stats import chi2_contingency, false_discovery_control, hypergeom, norm
 
 from featsift import Table, relevant
 from featsift.errors import DataError, LeakError, OptionError
@@ -140,6 +140,14 @@ def test_agrees_with_the_chi_squared_test_where_that_is_right(rng):
     y = rng.random(3000) < 0.45 + 0.08 * (x == "a")
     expected = chi2_contingency(pd.crosstab(x, y)).pvalue
     assert one_p_value(x, y, EVERY_BIN) == pytest.approx(expected, rel=0.05)
+
+
+def test_a_trend_in_few_rows_agrees_with_shuffling(rng):
+    x, y = norm.ppf((np.arange(40) + 0.5) / 40), np.arange(40) % 3 == 0
+    y[-12:] = True
+    shuffled = rng.permuted(np.tile(x, (200_000, 1)), axis=1)
+    expected = (np.abs(shuffled @ y) >= abs(x @ y)).mean()
+    assert one_p_value(x, y, 1) == pytest.approx(expected, rel=0.4)
 
 
 @pytest.mark.parametrize("both", [2, 3, 4])

@@ -15,7 +15,7 @@ from featsift._core.arrays import Floats, Ints
 from featsift.runs.discovery.p_values.pairs import best_partners, n_partners
 from featsift.runs.discovery.p_values.shapes import EVERY_BIN, N_SHAPES, Shapes
 from featsift.runs.discovery.p_values.signals import Sample, Signal, normal_scores
-from featsift.runs.discovery.p_values.tails import safe_p_value
+from featsift.runs.discovery.p_values.tails import is_normal, normal_p_value, safe_p_value
 
 OWN_EFFECT, SPREAD, WITH_ANCHORS, WITH_ANY = 0.68, 0.04, 0.14, 0.14
 # A long table of many classes tries fewer anchors as partners, and fewer of their levels.
@@ -141,6 +141,9 @@ class Battery:
                 p_values = np.ones(len(columns))
                 statistics = n_rows * explained[used, size - 1]
                 p_values[used] = chdtrc(freedom[used] * n_outputs, statistics)
+                if size == 1:
+                    normal = used & is_normal(self.shapes, self.sample, columns, signal)
+                    p_values[normal] = normal_p_value(explained[normal, 0], signal)
                 partners = np.full(len(columns), kind.partner)
                 yield _Screen(
                     p_values, share, size, partners, kind.partner_size, kind.on_spread, signal

@@ -7,7 +7,7 @@ from featsift._core.threads import thread_map
 from featsift.runs.discovery.p_values.shapes import Shapes
 
 # A table too large for all its pairs tries as many partners as these allow.
-MOST_PRODUCTS, MOST_PAIRS, MOST_CELLS, BLOCK_CELLS = 5e9, 4e6, 2e7, 2**19
+MOST_PRODUCTS, MOST_PAIRS, MOST_CELLS, BLOCK_CELLS = 5e9, 4e6, 2e7, 2**18
 
 
 def n_partners(shapes: Shapes, n_outputs: int) -> int:

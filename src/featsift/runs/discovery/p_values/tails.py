@@ -5,9 +5,9 @@ the column goes with the weights or with its partner. Each correction here can o
 """
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import betaincc, chdtrc
 
-from featsift._core.arrays import Floats, Ints
+from featsift._core.arrays import Bools, Floats, Ints
 from featsift.runs.discovery.p_values.shapes import Shapes
 from featsift.runs.discovery.p_values.signals import Sample, Signal
 
@@ -16,6 +16,23 @@ HEAVIEST_ROWS, HEAVIEST_GROUPS = 512, 48
 STEP, MOST_STEPS = 0.8, 80
 # Below this, the rows of a group do not share their residuals to any effect.
 CLUSTERED = 1.05
+# A number with no gaps, and no more than this share of its rows in one bin, has a normal trend.
+FULLEST_BIN, FEWEST_ROWS = 0.1, 30
+
+
+def is_normal(shapes: Shapes, sample: Sample, columns: Ints | int, signal: Signal) -> Bools:
+    """Whether the columns' trends may take the tail of the F test, which is right for few rows."""
+    counts, (n_rows, n_outputs) = shapes.counts[columns], signal.values.shape
+    is_plain = sample.groups is None and not sample.is_weighted and signal.partner is None
+    is_even = (counts.max(axis=-1) <= FULLEST_BIN * n_rows) & (counts[..., 0] == 0)
+    is_long = n_rows - n_outputs >= FEWEST_ROWS
+    return np.asarray(is_even & ~shapes.categorical[columns] & (is_plain and is_long))
+
+
+def normal_p_value(explained: Floats | float, signal: Signal) -> Floats:
+    n_rows, n_outputs = signal.values.shape
+    spare = n_rows - 1 - n_outputs
+    return np.asarray(betaincc(n_outputs / 2, spare / 2, np.minimum(explained, 1)))
 
 
 def safe_p_value(
@@ -29,6 +46,8 @@ def safe_p_value(
     observed = float(counts @ (fit * fit).sum(axis=1))
     if observed < 1e-20:
         return 1.0
+    if size == 1 and is_normal(shapes, sample, column, signal):
+        return float(normal_p_value(observed, signal))
     inflation, variance = 1.0, observed / n_rows
     if sample.is_weighted or sample.groups is not None or signal.partner is not None:
         by_row = sample.centred(fit[shapes.codes[column]])
