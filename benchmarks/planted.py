@@ -97,6 +97,13 @@ def weighted(rng: np.random.Generator) -> Problem:
     return named(X), y, TRUE, {"sample_weight": weights}
 
 
+def few_rows(rng: np.random.Generator) -> Problem:
+    """A gene table of 60 samples, in which the class shifts the true columns."""
+    X, y = columns(rng, 60, 1000), np.arange(60) % 2
+    X[:, :N_TRUE] += 1.5 * SLOPES * y[:, None]
+    return named(X), y, TRUE, {}
+
+
 def oversampled(rng: np.random.Generator) -> Problem:
     """The rarer class is filled up with copies of its own rows."""
     X = columns(rng, 400, 100)
@@ -123,4 +130,4 @@ AWKWARD: dict[str, Maker] = {
     make.__name__.replace("_", " "): make for make in (heavy_tails, rare, text, grouped, weighted)
 }
 AWKWARD |= {f"{name}, no signal": without_signal(make) for name, make in AWKWARD.items()}
-AWKWARD["oversampled"] = oversampled
+AWKWARD |= {"few rows": few_rows, "oversampled": oversampled}

@@ -44,7 +44,7 @@ def find_p_values(
     anchors = np.unique(nearest[is_open]).tolist()
     for done, anchor in enumerate(anchors):
         progress("Testing each column beside the others", done, len(anchors))
-        own, others = columns[is_open & (nearest == anchor)], model.without(anchor)
+        own, others = columns[is_open & (nearest == anchor)], model.without(anchor, battery)
         again = battery.beside(own, others.residuals, others.anchors, 1 - ALONE, LARGEST)
         found.improve(own, again)
     return found

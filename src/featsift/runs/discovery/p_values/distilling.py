@@ -18,6 +18,8 @@ from featsift.runs.discovery.p_values.signals import Sample, products
 LUCKY_ENTRIES, LARGEST_ENTRY = 0.5, 0.01
 MOST_ROUNDS, MOST_EFFECTS, SHORTLIST = 10, 40, 100
 MOST_TERMS, ROWS_PER_TERM, MOST_CELLS = 150, 4, 5_000_000
+# In a longer table a fluke explains too little to help another in.
+MOST_REPLAYED_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Distilled:
 
     def with_effect(self, effect: Effect) -> Distilled:
         """The same model if the effect has no room."""
-        n_rows, effect = len(self.sample.target), effect._replace(share=1.0)
-        if effect in self.terms:
+        n_rows = len(self.sample.target)
+        if any(effect._replace(share=each.share) == each for each in self.terms):
             return self
         room = min(MOST_TERMS, n_rows // ROWS_PER_TERM, max(MOST_CELLS // n_rows, N_SHAPES))
         room -= sum(values.shape[1] for values in self.terms.values())
@@ -60,18 +62,28 @@ class Distilled:
             return self
         return replace(self, terms=self.terms | {effect: values})
 
-    def without(self, column: int) -> Distilled:
+    def without(self, column: int, battery: Battery) -> Distilled:
+        """Later effects must enter anew, or two flukes that suit each other would both pass."""
         if column < 0:
             return self
-        others = (each for each in self.terms if column not in (each.column, each.partner))
-        return replace(self, terms={effect: self.terms[effect] for effect in others})
+        model, is_later = replace(self, terms={}), False
+        for effect, values in self.terms.items():
+            if column in (effect.column, effect.partner):
+                is_later = len(self.sample.target) <= MOST_REPLAYED_ROWS
+            elif not is_later or battery.p_value(effect, model.residuals) < _entry(self.shapes):
+                model = replace(model, terms=model.terms | {effect: values})
+        return model
+
+
+def _entry(shapes: Shapes) -> float:
+    return min(LUCKY_ENTRIES / len(shapes.codes), LARGEST_ENTRY)
 
 
 def distil(battery: Battery, progress: Callable[[str, int, int], None]) -> Distilled:
     """Forward selection. All pairs are searched only when nothing simpler is left."""
     model, pairs = Distilled(battery.shapes, battery.sample, {}), False
     columns = np.arange(len(battery.shapes.codes))
-    entry = min(LUCKY_ENTRIES / len(columns), LARGEST_ENTRY)
+    entry = _entry(battery.shapes)
     for done in range(MOST_ROUNDS):
         progress("Modelling the clearest effects", done, MOST_ROUNDS)
         before = model
