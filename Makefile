@@ -25,7 +25,7 @@ wheel-check: $(VENV)/.dev
 	$(BIN)/python .ci/check_install.py --python $(call find_python,python3) $(INSTALL_OPTIONS)
 
 # Set FEATSIFT_DATA to the folder of tables. ONLY=evaluator runs one script.
-ONLY ?= evaluator boosting rankers quality subsets own_models evidence reading studies networks features
+ONLY ?= evaluator boosting rankers quality subsets own_models evidence relevant reading studies networks features
 bench: .venv-peers/.ready
 	set -e; for name in $(ONLY); do .venv-peers/bin/python benchmarks/$$name.py; done
 
