@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
 from featsift import Evaluator, FeatureSelector, SearchSpace, Study, Table, rank, read_table
@@ -155,3 +156,8 @@ def test_lasso_ranks_a_complement_above_a_noisy_copy():
     X = np.column_stack([strong + noise[0] / 2, strong, weak * 1000, *noise[1:]])
     for y in (2 * strong + weak, np.digitize(2 * strong + weak, [-1, 1])):
         assert rank(X, y, "lasso").index[:2].tolist() == ["x1", "x2"]
+
+
+def test_folds_may_come_from_a_generator():
+    X, signal = three_among(20)
+    assert chosen(X, signal, cv=KFold(3).split(X)) == chosen(X, signal, cv=KFold(3))

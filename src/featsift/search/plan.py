@@ -1,5 +1,6 @@
 """Options checked before any work, and then settled against one table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -72,6 +73,8 @@ def checked[Some: Options](options: Some) -> Some:
     if seed is None or isinstance(seed, np.random.RandomState | np.random.Generator):
         seed = int(np.random.default_rng(seed).integers(2**32))
     options = replace(options, space=_space(options), max_features=None, keep=(), random_state=seed)
+    if isinstance(options.cv, Iterator):  # The folds are read more than once.
+        options = replace(options, cv=list(options.cv))
     check_limits(options.budget, options.time_limit, options.n_jobs, seed)
     one_of("task", options.task, (None, *TASKS))
     as_method(options.method).check()

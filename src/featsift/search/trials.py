@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 
@@ -53,10 +52,7 @@ class Trials:
 
     @cached_property
     def folds(self) -> Folds:
-        cv = self.selection.plan.options.cv
-        # The search has used up a generator.
-        repeats = isinstance(cv, Integral | list | tuple) or hasattr(cv, "split")
-        return self.splitter.folds(cv if repeats else USUAL_FOLDS)
+        return self.splitter.folds(self.selection.plan.options.cv)
 
     def parts(self, columns: Bools, n_rows: int) -> Iterator[tuple[Dataset, Dataset]]:
         """Training and test rows of these columns, fold by fold until `n_rows` are tested."""
